@@ -1,0 +1,30 @@
+# The race detector needs a C compiler. RACE= runs without it.
+RACE ?= -race
+GO_RACE = CGO_ENABLED=$(if $(RACE),1,0) go
+# Specs mostly wait, so many more run at once than there are cores.
+PROCS ?= 8
+
+##@ Test
+
+.PHONY: test
+test: test-unit test-integration ## Run the unit and integration suites, with the race detector.
+
+.PHONY: test-unit
+test-unit: ## Run the tests that need no cluster.
+	for module in $(MODULES); do $(GO_RACE) -C $$module test $(RACE) ./...; done
+
+.PHONY: test-integration
+test-integration: cluster-tools ## Run the specs on a local control plane. FOCUS=regexp picks some.
+	$(GO_RACE) build $(RACE) -o bin/manager$(RACE) ./cmd
+	UNDERSTUDY_TEST_MANAGER=$(CURDIR)/bin/manager$(RACE) go run github.com/onsi/ginkgo/v2/ginkgo --tags=integration \
+		--procs=$(PROCS) --randomize-all --fail-on-empty --timeout=20m $(if $(FOCUS),--focus="$$FOCUS") $(GINKGO_FLAGS) ./test/integration
+
+.PHONY: demo
+demo: cluster-tools build ## Drain a node twice, without and with Understudy, and compare.
+	@go build -o bin/demo ./test/demo
+	@exec bin/demo
+
+.PHONY: cluster
+cluster: cluster-tools build ## Run a local control plane with the operator, until Ctrl-C. ARGS=--help lists the options.
+	@go build -o bin/local-cluster ./test/cluster/cmd
+	@exec bin/local-cluster $(ARGS)

@@ -1,0 +1,60 @@
+# Pinned programs. Each has its version in its path, so every clone of one user shares them.
+
+KUBERNETES_VERSION ?= 1.34.3
+CONTROLLER_GEN_VERSION := v0.23.0
+GOLANGCI_LINT_VERSION := 2.12.2
+KUSTOMIZE_VERSION := 5.8.1
+KWOK_VERSION := v0.7.0
+ETCD_VERSION := $(shell awk '$$1 == "go.etcd.io/etcd/server/v3" { print $$2 }' hack/tools/etcd/go.mod)
+
+TOOLS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/understudy/tools
+override TOOLS_DIR := $(abspath $(TOOLS_DIR))
+# conda-forge has ready-made builds. Set MICROMAMBA= to do without them.
+MICROMAMBA ?= $(shell command -v micromamba)
+
+CONTROLLER_GEN := $(TOOLS_DIR)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
+ETCD := $(TOOLS_DIR)/etcd-$(ETCD_VERSION)/etcd
+GOLANGCI_LINT := $(TOOLS_DIR)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+KUSTOMIZE := $(TOOLS_DIR)/kustomize-$(KUSTOMIZE_VERSION)/kustomize
+KWOK := $(TOOLS_DIR)/kwok-$(KWOK_VERSION)/kwok
+# kube-apiserver, kube-controller-manager, kube-scheduler, kube-proxy, kubelet and kubectl.
+KUBERNETES_BIN ?= $(TOOLS_DIR)/kubernetes-$(KUBERNETES_VERSION)
+KUBECTL := $(KUBERNETES_BIN)/kubectl
+
+FETCH = MICROMAMBA='$(MICROMAMBA)' hack/fetch-tool.sh $(@D)
+
+$(CONTROLLER_GEN):
+	@$(FETCH) go sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
+
+$(KWOK):
+	@$(FETCH) go sigs.k8s.io/kwok/cmd/kwok@$(KWOK_VERSION)
+
+# etcd's go.mod has replace directives, which go install refuses.
+$(ETCD):
+	@$(FETCH) module hack/tools/etcd go.etcd.io/etcd/server/v3
+
+ifneq ($(MICROMAMBA),)
+$(GOLANGCI_LINT):
+	@$(FETCH) conda golangci-lint=$(GOLANGCI_LINT_VERSION)
+$(KUSTOMIZE):
+	@$(FETCH) conda kustomize=$(KUSTOMIZE_VERSION)
+else
+$(GOLANGCI_LINT):
+	@$(FETCH) go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+$(KUSTOMIZE):
+	@$(FETCH) go sigs.k8s.io/kustomize/kustomize/v5@v$(KUSTOMIZE_VERSION)
+endif
+
+$(KUBECTL):
+	@$(FETCH) kubernetes $(KUBERNETES_VERSION)
+
+##@ Tools
+
+.PHONY: tools
+tools: cluster-tools $(CONTROLLER_GEN) $(GOLANGCI_LINT) $(KUSTOMIZE) ## Fetch every pinned program now. Other targets fetch what they need.
+
+# Tests look here, so that a plain go test works too.
+.PHONY: cluster-tools
+cluster-tools: $(KUBECTL) $(ETCD) $(KWOK) ## Fetch the local control plane's programs and link them into bin/cluster.
+	@mkdir -p bin/cluster
+	@ln -sf $^ $(addprefix $(abspath $(KUBERNETES_BIN))/kube-,apiserver controller-manager scheduler) bin/cluster/
