@@ -1,11 +1,14 @@
 # Pinned programs. Each has its version in its path, so every clone of one user shares them.
 
+# The version of module $(2) in hack/tools/$(1).
+pinned = $(shell awk '$$1 == "$(2)" { print $$2 }' hack/tools/$(1)/go.mod)
+
 KUBERNETES_VERSION ?= 1.34.3
 CONTROLLER_GEN_VERSION := v0.23.0
 GOLANGCI_LINT_VERSION := 2.12.2
 KUSTOMIZE_VERSION := 5.8.1
-KWOK_VERSION := v0.7.0
-ETCD_VERSION := $(shell awk '$$1 == "go.etcd.io/etcd/server/v3" { print $$2 }' hack/tools/etcd/go.mod)
+KWOK_VERSION := $(call pinned,kwok,sigs.k8s.io/kwok)
+ETCD_VERSION := $(call pinned,etcd,go.etcd.io/etcd/server/v3)
 
 TOOLS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/understudy/tools
 override TOOLS_DIR := $(abspath $(TOOLS_DIR))
@@ -26,8 +29,9 @@ FETCH = MICROMAMBA='$(MICROMAMBA)' hack/fetch-tool.sh $(@D)
 $(CONTROLLER_GEN):
 	@$(FETCH) go sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
 
+# Its module follows the versions in our go.mod, so that client-go is compiled only once.
 $(KWOK):
-	@$(FETCH) go sigs.k8s.io/kwok/cmd/kwok@$(KWOK_VERSION)
+	@$(FETCH) module hack/tools/kwok sigs.k8s.io/kwok/cmd/kwok
 
 # etcd's go.mod has replace directives, which go install refuses.
 $(ETCD):
