@@ -5,6 +5,7 @@ resources:
   - service_account.yaml
   - role.yaml
   - role_binding.yaml
+  - certificate_role.yaml
   - metrics_reader_role.yaml
 patches:
   # controller-gen's name is a placeholder.
