@@ -1,0 +1,257 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/kube"
+)
+
+// Eviction is one request to evict a pod. The zero value is an ordinary drainer's.
+type Eviction struct {
+	// User is who asks, and Reason why, if they say.
+	User, Reason string
+	// Descheduler is true if the request is the descheduler's.
+	Descheduler bool
+	// Finishing is true if the operator itself asks, to finish the pod's move.
+	Finishing bool
+	// CappedMoves is how many moves that count against --max-optional-handovers are under way.
+	CappedMoves int
+}
+
+// Allowance says why an eviction is allowed.
+type Allowance string
+
+// The reasons to allow an eviction.
+const (
+	AllowGone             Allowance = "Gone"
+	AllowOwnPod           Allowance = "OwnPod"
+	AllowReleased         Allowance = "Released"
+	AllowStandIn          Allowance = "StandIn"
+	AllowNotProtected     Allowance = "NotProtected"
+	AllowModeOff          Allowance = "ModeOff"
+	AllowNotReady         Allowance = "NotReady"
+	AllowFinishing        Allowance = "Finishing"
+	AllowCannotMove       Allowance = "CannotMove"
+	AllowStandInAvailable Allowance = "StandInAvailable"
+	AllowHoldEnded        Allowance = "HoldEnded"
+	AllowNodeDeadline     Allowance = "NodeDeadline"
+	AllowBudgetMode       Allowance = "BudgetMode"
+)
+
+// Verdict is the answer to an eviction. Exactly one of Allowed and Cause is set.
+type Verdict struct {
+	Allowed Allowance
+	// Cause says why the eviction is held.
+	Cause metav1.CauseType
+	// Message is the text of the refusal, or a warning that goes with an allowance.
+	Message string
+	// Record is the Handover to create or patch before answering, if any.
+	Record *v1alpha1.Handover
+	// WouldHold is true if mode off allowed an eviction that another mode would have held.
+	WouldHold bool
+}
+
+// Held reports whether the answer is 429.
+func (v Verdict) Held() bool { return v.Cause != "" }
+
+// Answer decides one eviction. The first rule with an opinion wins.
+func Answer(f *Facts, eviction Eviction, now time.Time) Verdict {
+	q := question{f, eviction, now}
+	for _, rule := range []func() (Verdict, bool){
+		q.exempt, q.standIn, q.pinnedPod, q.unprotected, q.servesNothing, q.cannotMove, q.replaced, q.backingOff, q.holdEnded, q.tooManyMoves,
+	} {
+		if verdict, ok := rule(); ok {
+			return verdict
+		}
+	}
+	return q.hold()
+}
+
+type question struct {
+	*Facts
+	eviction Eviction
+	now      time.Time
+}
+
+func allowIf(condition bool, why Allowance) (Verdict, bool) {
+	return Verdict{Allowed: why}, condition
+}
+
+func (q question) exempt() (Verdict, bool) {
+	switch {
+	case !kube.Active(q.Pod): // Refusing would hide the 404 that tells a drainer it is done.
+		return Verdict{Allowed: AllowGone}, true
+	case q.Config.OwnPod(q.Pod):
+		return Verdict{Allowed: AllowOwnPod}, true
+	}
+	return allowIf(q.Released, AllowReleased)
+}
+
+// standIn holds a Ready stand-in until the controller has finished with it or replaced it, so that it and its original never go together.
+func (q question) standIn() (Verdict, bool) {
+	if kube.StandInFor(q.Pod) == "" {
+		return Verdict{}, false
+	}
+	if !kube.Ready(q.Pod) || !Underway(q.Handover) {
+		return Verdict{Allowed: AllowStandIn}, true
+	}
+	deadline := RequestedAt(q.Handover).Add(q.Policy.Deadline)
+	if status := q.Handover.Status; status.Deadline != nil && status.ObservedGeneration == q.Handover.Generation {
+		deadline = status.Deadline.Time // It reflects the original's settings, which a stand-in's facts do not.
+	}
+	if !q.now.Before(deadline) {
+		return Verdict{Allowed: AllowStandIn}, true
+	}
+	waiting := fmt.Sprintf("this pod stands in for %s until that move is finished (Handover %s)", q.Handover.Spec.PodName, q.Handover.Name)
+	return q.refuse(v1alpha1.CauseStandIn, waiting, deadline), true
+}
+
+func (q question) pinnedPod() (Verdict, bool) {
+	until, pinned := q.PinnedUntil(q.now)
+	if !pinned {
+		return Verdict{}, false
+	}
+	return q.refuse(v1alpha1.CausePinned, fmt.Sprintf("this pod of %s is pinned until it finishes or stops matching the pin", q.Workload), until), true
+}
+
+func (q question) unprotected() (Verdict, bool) {
+	if q.Policy.Source == nil || q.Policy.Protects() {
+		return allowIf(q.Policy.Source == nil, AllowNotProtected)
+	}
+	_, obstructed := q.Obstacle()
+	return Verdict{Allowed: AllowModeOff, WouldHold: kube.Ready(q.Pod) && !obstructed}, true
+}
+
+func (q question) servesNothing() (Verdict, bool) {
+	if q.eviction.Finishing {
+		return Verdict{Allowed: AllowFinishing}, true
+	}
+	return allowIf(!kube.Ready(q.Pod), AllowNotReady)
+}
+
+func (q question) cannotMove() (Verdict, bool) {
+	obstacle, obstructed := q.Obstacle()
+	return Verdict{Allowed: AllowCannotMove, Message: "Understudy cannot protect this pod: " + obstacle.Message}, obstructed
+}
+
+// replaced does not count on a stand-in whose own node is draining: the controller may be replacing it at this moment.
+func (q question) replaced() (Verdict, bool) {
+	if !q.StandInAvailable(q.now) || q.StandInNode.Draining {
+		return Verdict{}, false
+	}
+	return Verdict{Allowed: AllowStandInAvailable, Record: q.record()}, true
+}
+
+// backingOff keeps the descheduler from a pod whose last move failed, since an optional move never costs an outage.
+func (q question) backingOff() (Verdict, bool) {
+	if !q.eviction.Descheduler || q.Handover == nil || Underway(q.Handover) {
+		return Verdict{}, false
+	}
+	if !Relaxed(q.Handover) && !q.now.Before(q.backOffUntil(q.Handover)) {
+		return Verdict{}, false
+	}
+	return Verdict{Cause: v1alpha1.CauseBackingOff, Message: fmt.Sprintf(
+		"the last move of this pod of %s failed (Handover %s: %s), so it stays for now. %s",
+		q.Workload, q.Handover.Name, q.Handover.Status.Reason, q.howToRelease())}, true
+}
+
+func (q question) holdEnded() (Verdict, bool) {
+	if q.eviction.Descheduler {
+		return Verdict{}, false
+	}
+	if q.Policy.Mode == v1alpha1.HostageVoluntaryOnly && q.Node.HasDeadline() {
+		return Verdict{Allowed: AllowNodeDeadline}, true
+	}
+	if !Relaxed(q.Handover) && q.now.Before(q.Deadline(q.handover())) {
+		return Verdict{}, false
+	}
+	return Verdict{Allowed: AllowHoldEnded, Message: fmt.Sprintf("Understudy's hold of this pod of %s has ended with no stand-in available", q.Workload)}, true
+}
+
+func (q question) tooManyMoves() (Verdict, bool) {
+	if Underway(q.Handover) || !Capped(q.trigger()) || q.eviction.CappedMoves < q.Config.MaxOptional {
+		return Verdict{}, false
+	}
+	return Verdict{Cause: v1alpha1.CauseTooManyMoves, Message: fmt.Sprintf(
+		"this pod of %s waits for its turn: at most %d pods move at a time with no drain behind them. %s",
+		q.Workload, q.Config.MaxOptional, q.howToRelease())}, true
+}
+
+func (q question) hold() Verdict {
+	record, handover := q.record(), q.handover()
+	if q.guardedByBudget() {
+		return Verdict{Allowed: AllowBudgetMode, Record: record}
+	}
+	cause := v1alpha1.CauseHandoverInProgress
+	if record != nil {
+		cause = v1alpha1.CauseHandoverStarted
+	}
+	waiting := fmt.Sprintf("this pod of %s stays until its stand-in is available (Handover %s)", q.Workload, handover.Name)
+	if _, background := q.Pod.Annotations[kube.AnnotationRequestEvictOnly]; background && q.eviction.Descheduler {
+		waiting = "Eviction triggered evacuation: " + waiting // The words that the descheduler looks for.
+	}
+	verdict := q.refuse(cause, waiting, q.Deadline(handover))
+	verdict.Record = record
+	return verdict
+}
+
+// guardedByBudget is true only while our budget really stands. Before it exists, while it is lifted for a sibling, or where
+// the user has a budget of their own, the webhook holds instead, so that budget mode has no unprotected moment.
+func (q question) guardedByBudget() bool {
+	return q.Policy.Mechanism == v1alpha1.MechanismBudget && slices.ContainsFunc(q.Budgets, func(budget *policyv1.PodDisruptionBudget) bool {
+		_, retiring := budget.Annotations[v1alpha1.AnnotationRetiring]
+		return OwnBudget(budget) && !retiring && budget.DeletionTimestamp == nil
+	})
+}
+
+func (q question) trigger() v1alpha1.Trigger {
+	switch {
+	case q.eviction.Descheduler:
+		return v1alpha1.TriggerDescheduler
+	case q.Node.Draining:
+		return v1alpha1.TriggerDrain
+	}
+	return v1alpha1.TriggerEviction
+}
+
+func (q question) record() *v1alpha1.Handover {
+	const maxLength = 1024
+	return q.Record(v1alpha1.Request{
+		Trigger:     q.trigger(),
+		RequestedBy: kube.Truncate(q.eviction.User, maxLength),
+		Reason:      kube.Truncate(q.eviction.Reason, maxLength),
+	}, q.now)
+}
+
+// handover is the pod's Handover as it will be once this eviction is recorded.
+func (q question) handover() *v1alpha1.Handover {
+	if record := q.record(); record != nil {
+		return record
+	}
+	return q.Handover
+}
+
+// refuse words a hold. The text stays the same from one try to the next, since some drainers copy it into a status.
+func (q question) refuse(cause metav1.CauseType, waiting string, until time.Time) Verdict {
+	return Verdict{Cause: cause, Message: fmt.Sprintf("%s. The hold ends by %s. %s", waiting, timestamp(until), q.howToRelease())}
+}
+
+func (q question) howToRelease() string {
+	return fmt.Sprintf("To release it now: kubectl annotate pod -n %s %s %s=true", q.Pod.Namespace, q.Pod.Name, v1alpha1.AnnotationRelease)
+}
+
+// backOffUntil is how long a pod is left alone after an optional move of it has failed, or zero if none has.
+func (f *Facts) backOffUntil(handover *v1alpha1.Handover) time.Time {
+	status := handover.Status
+	failed := status.Reason == v1alpha1.ReasonDeadlineExceeded || status.Reason == v1alpha1.ReasonStandInRefused
+	if !failed || !optional(handover.Spec.Trigger) || status.EndedAt == nil {
+		return time.Time{}
+	}
+	return status.EndedAt.Add(f.Policy.Deadline)
+}
