@@ -14,12 +14,14 @@ const serviceName = "understudy-webhook.understudy-system.svc"
 var epoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func newData(t *testing.T) map[string][]byte {
+	t.Helper()
 	data, err := issue(serviceName, epoch)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return data
 }
 
 func newCredentials(t *testing.T) *credentials {
+	t.Helper()
 	loaded, err := load(newData(t), serviceName, epoch)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return loaded

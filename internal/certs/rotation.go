@@ -52,6 +52,8 @@ func (r rotation) next() step {
 	switch {
 	case !widened.equal(r.bundle):
 		return step{bundle: widened}
+	case len(r.bundle) == 1:
+		return step{bundle: r.bundle, serve: true} // Nothing else is trusted, so waiting would gain nothing.
 	case r.steady < propagation:
 		return step{bundle: r.bundle, wait: propagation - r.steady}
 	case r.steady < overlap:

@@ -18,6 +18,9 @@ func TestRotationKeepsItsOrder(t *testing.T) {
 		"the first CA is trusted before anything is served": {
 			rotation{issued: fresh}, step{bundle: bundle{fresh.ca}},
 		},
+		"outside a rotation, a starting replica serves at once": {
+			rotation{issued: fresh, bundle: bundle{fresh.ca}}, step{bundle: bundle{fresh.ca}, serve: true},
+		},
 		"a new CA joins the former ones": {
 			rotation{issued: fresh, serving: old, bundle: bundle{oldest.ca, old.ca}, steady: time.Hour},
 			step{bundle: bundle{oldest.ca, old.ca, fresh.ca}},
