@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"understudy.sh/understudy/api/v1alpha1"
 )
@@ -46,6 +48,8 @@ type Node struct {
 	UnwatchedSpot bool
 	// Released is true if the off switch is on for the node.
 	Released bool
+
+	taints []corev1.Taint
 }
 
 // DescribeNode reads a node's signs.
@@ -53,7 +57,7 @@ func DescribeNode(node *corev1.Node, config Config) Node {
 	if node == nil {
 		return Node{}
 	}
-	described := Node{Name: node.Name, UnwatchedSpot: unwatchedSpot(node), Released: Released(node)}
+	described := Node{Name: node.Name, UnwatchedSpot: unwatchedSpot(node), Released: Released(node), taints: node.Spec.Taints}
 	described.EndsAt, _ = time.Parse(time.RFC3339, node.Annotations[v1alpha1.AnnotationEndsAt])
 	tainted := false
 	for _, taint := range node.Spec.Taints {
@@ -78,6 +82,14 @@ func DescribeNode(node *corev1.Node, config Config) Node {
 // HasDeadline reports whether the node is going to end whatever is on it.
 func (n Node) HasDeadline() bool {
 	return n.Terminating || !n.EndsAt.IsZero()
+}
+
+// repels reports whether a taint keeps a pod with these tolerations off the node. A cordon is a taint too, within moments.
+func (n Node) repels(tolerations []corev1.Toleration) bool {
+	return slices.ContainsFunc(n.taints, func(taint corev1.Taint) bool {
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule &&
+			!corev1helpers.TolerationsTolerateTaint(logr.Discard(), tolerations, &taint, true)
+	})
 }
 
 // ForeignDeadline returns what a node's ends-at annotation should say, or zero for none.

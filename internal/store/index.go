@@ -58,6 +58,8 @@ const (
 	Underway Key = "underway"
 	// Capped finds those of them that count against --max-optional-handovers.
 	Capped Key = "capped"
+	// Pinning finds the Understudies and ClusterUnderstudies that have a pin.
+	Pinning Key = "pinning"
 	// Karpenter finds the nodes that Karpenter manages.
 	Karpenter Key = "karpenter"
 	// OwnBudget finds the budgets that Understudy manages.
@@ -129,6 +131,9 @@ func Keys(object client.Object) []string {
 		keys.addIf(decide.OwnBudget(typed), OwnBudget)
 	case *v1alpha1.Understudy:
 		keys.add(understudyKey(&typed.Spec))
+		keys.addIf(typed.Spec.Pin != nil, Pinning)
+	case *v1alpha1.ClusterUnderstudy:
+		keys.addIf(typed.Spec.Pin != nil, Pinning)
 	case *v1alpha1.Handover:
 		keys.addHandover(typed)
 	}

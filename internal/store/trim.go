@@ -87,6 +87,7 @@ func trimReplicaSet(replicaSet *appsv1.ReplicaSet) {
 	spec := corev1.PodSpec{
 		NodeName:                      template.Spec.NodeName,
 		Affinity:                      template.Spec.Affinity,
+		Tolerations:                   template.Spec.Tolerations,
 		TopologySpreadConstraints:     template.Spec.TopologySpreadConstraints,
 		TerminationGracePeriodSeconds: template.Spec.TerminationGracePeriodSeconds,
 	}

@@ -1,0 +1,132 @@
+// Package drain acts for the pods of a draining node before their evictions come: it starts stand-ins early,
+// and on a node with a deadline it starts moves and evicts in time.
+package drain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"understudy.sh/understudy/internal/decide"
+	"understudy.sh/understudy/internal/events"
+	"understudy.sh/understudy/internal/gather"
+	"understudy.sh/understudy/internal/kube"
+	"understudy.sh/understudy/internal/record"
+	"understudy.sh/understudy/internal/store"
+	"understudy.sh/understudy/internal/wake"
+)
+
+// parallelWrites is how many of one node's pods are written for at a time.
+const parallelWrites = 16
+
+// Reconciler reconciles Nodes.
+type Reconciler struct {
+	Client client.Client
+	Cache  gather.Gatherer
+	API    client.Reader
+	Events events.Recorder
+	Clock  clock.PassiveClock
+
+	// announced has the names of the draining nodes that have had their event.
+	announced sync.Map
+}
+
+// Reconcile looks after one node.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	node, err := gather.Get[corev1.Node](ctx, r.Client, "", request.Name)
+	if !decide.DescribeNode(node, r.Cache.Config).Draining {
+		r.announced.Delete(request.Name)
+		if node == nil {
+			return ctrl.Result{}, err
+		}
+	}
+	wakeAt, err := r.noteDeadline(ctx, node)
+	// Pods are looked after even if that failed: the sentinel's deadlines do not depend on it.
+	next, podsErr := r.anticipate(ctx, node)
+	if err := errors.Join(err, podsErr); err != nil {
+		return wake.AfterError(err)
+	}
+	return wake.At(decide.Earliest(wakeAt, next), r.Clock.Now()), nil
+}
+
+func (r *Reconciler) anticipate(ctx context.Context, node *corev1.Node) (wakeAt time.Time, err error) {
+	if !decide.DescribeNode(node, r.Cache.Config).Draining {
+		return wakeAt, nil
+	}
+	pods, err := r.gather(ctx, node.Name)
+	if err != nil {
+		return wakeAt, err
+	}
+	now, held := r.Clock.Now(), slices.ContainsFunc(pods, (*decide.Facts).HoldsDrain)
+	r.announce(node, pods, held, now)
+
+	var writes errgroup.Group
+	writes.SetLimit(parallelWrites)
+	for _, facts := range pods {
+		initiative := decide.Anticipate(facts, held, now)
+		wakeAt = decide.Earliest(wakeAt, initiative.WakeAt)
+		writes.Go(func() error { return r.act(ctx, facts, initiative, now) })
+	}
+	return wakeAt, writes.Wait()
+}
+
+func (r *Reconciler) gather(ctx context.Context, node string) ([]*decide.Facts, error) {
+	pods, err := r.Cache.Pods(ctx, "", store.OnNode(node))
+	if err != nil {
+		return nil, err
+	}
+	all := make([]*decide.Facts, len(pods))
+	for i := range pods {
+		if all[i], err = r.Cache.Pod(ctx, &pods[i]); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func (r *Reconciler) act(ctx context.Context, facts *decide.Facts, initiative decide.Initiative, now time.Time) (err error) {
+	if initiative.Evict {
+		if err = kube.Evict(ctx, r.Client, facts.Pod, nil); err == nil {
+			r.Events.Publish(facts.Pod, nil, events.EvictedInTime(facts.Node.Name, facts.Node.EndsAt))
+		}
+	} else if initiative.Request.Trigger != "" {
+		if wanted := facts.Record(initiative.Request, now); wanted != nil {
+			err = record.Writer{Client: r.Client, API: r.API}.Write(ctx, facts, wanted)
+		}
+	}
+	if err == nil || apierrors.IsTooManyRequests(err) { // A budget's refusal; the initiative's own time brings another try.
+		return nil
+	}
+	return fmt.Errorf("pod %s/%s: %w", facts.Pod.Namespace, facts.Pod.Name, err)
+}
+
+// announce leaves one event on a node whose drain is held, or would be by a pin.
+func (r *Reconciler) announce(node *corev1.Node, pods []*decide.Facts, drainHeld bool, now time.Time) {
+	if _, done := r.announced.Load(node.Name); done {
+		return
+	}
+	var held []string
+	for _, facts := range pods {
+		name := facts.Pod.Namespace + "/" + facts.Pod.Name
+		if until, pinned := facts.PinnedUntil(now); pinned {
+			held = append(held, fmt.Sprintf("%s (pinned until %s)", name, until.UTC().Format(time.RFC3339)))
+		} else if drainHeld && (facts.HoldsDrain() || decide.Answer(facts, decide.Eviction{}, now).Held()) {
+			held = append(held, name+" (until its stand-in is available)")
+		}
+	}
+	if len(held) > 0 {
+		slices.Sort(held)
+		r.announced.Store(node.Name, true)
+		r.Events.Publish(node, nil, events.DrainHeld(node.Name, held))
+	}
+}

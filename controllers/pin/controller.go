@@ -1,0 +1,118 @@
+// Package pin keeps the autoscalers' do-not-disturb annotations on pinned pods, for as long as they are pinned.
+package pin
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/gather"
+	"understudy.sh/understudy/internal/kube"
+	"understudy.sh/understudy/internal/store"
+	"understudy.sh/understudy/internal/wake"
+)
+
+// +kubebuilder:rbac:groups="",resources=pods,verbs=patch
+
+// Reconciler reconciles the pins of Pods.
+type Reconciler struct {
+	Client client.Client
+	Cache  gather.Gatherer
+	Clock  clock.PassiveClock
+}
+
+// Reconcile marks or unmarks one pod.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	pod, err := gather.Get[corev1.Pod](ctx, r.Cache.Reader, request.Namespace, request.Name)
+	if pod == nil || pod.DeletionTimestamp != nil {
+		return ctrl.Result{}, err
+	}
+	facts, err := r.Cache.Coverage(ctx, pod)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	now := r.Clock.Now()
+	if err := kube.Annotate(ctx, r.Client, pod, facts.PinAnnotations(now)); err != nil {
+		return wake.AfterError(err)
+	}
+	until, pinned := facts.PinnedUntil(now)
+	if !pinned {
+		until = time.Time{}
+	}
+	return wake.At(until, r.Clock.Now()), nil
+}
+
+// SetupWithManager starts the controller on the leader.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	const workers = 16
+	mapped, reconfigured := handler.EnqueueRequestsFromMapFunc, builder.WithPredicates(wake.Reconfigured())
+	return ctrl.NewControllerManagedBy(mgr).
+		Named("pin").
+		Watches(&corev1.Pod{}, mapped(r.self)).
+		Watches(&corev1.Node{}, mapped(r.onNode), builder.WithPredicates(wake.AfterStart(), wake.NodeChanged(r.Cache.Config))).
+		Watches(&corev1.Namespace{}, mapped(r.inNamespace), reconfigured).
+		Watches(&v1alpha1.Understudy{}, mapped(r.selectedBy), reconfigured).
+		Watches(&v1alpha1.ClusterUnderstudy{}, mapped(r.selectedBy), reconfigured).
+		WithOptions(wake.Options(workers)).
+		Complete(r)
+}
+
+// The reads below fail only as the cache stops.
+
+// pinning reports whether any object might pin pods in a namespace. In most none does, and pod churn then costs next to nothing.
+func (r *Reconciler) pinning(ctx context.Context, namespace string) bool {
+	var understudies v1alpha1.UnderstudyList
+	var cluster v1alpha1.ClusterUnderstudyList
+	_ = r.Cache.Reader.List(ctx, &understudies, store.Pinning, client.InNamespace(namespace), client.Limit(1), client.UnsafeDisableDeepCopy)
+	_ = r.Cache.Reader.List(ctx, &cluster, store.Pinning, client.Limit(1), client.UnsafeDisableDeepCopy)
+	return len(understudies.Items)+len(cluster.Items) > 0
+}
+
+func (r *Reconciler) self(ctx context.Context, pod client.Object) []ctrl.Request {
+	if _, marked := pod.GetAnnotations()[v1alpha1.AnnotationPinnedAt]; marked || r.pinning(ctx, pod.GetNamespace()) {
+		return []ctrl.Request{{NamespacedName: client.ObjectKeyFromObject(pod)}}
+	}
+	return nil
+}
+
+func (r *Reconciler) pods(ctx context.Context, namespace string, options ...client.ListOption) []ctrl.Request {
+	if !r.pinning(ctx, namespace) {
+		return nil
+	}
+	pods, _ := r.Cache.Pods(ctx, namespace, options...)
+	return wake.Requests(pods)
+}
+
+func (r *Reconciler) onNode(ctx context.Context, node client.Object) []ctrl.Request {
+	return r.pods(ctx, "", store.OnNode(node.GetName()))
+}
+
+func (r *Reconciler) inNamespace(ctx context.Context, namespace client.Object) []ctrl.Request {
+	if namespace.GetName() == r.Cache.Config.Namespace {
+		return r.pods(ctx, "") // Its off switch is everyone's.
+	}
+	return r.pods(ctx, namespace.GetName())
+}
+
+// selectedBy is called for both the old and the new version of an object, so it also finds the pods that a pin has let go.
+func (r *Reconciler) selectedBy(ctx context.Context, object client.Object) []ctrl.Request {
+	var pin *v1alpha1.Pin
+	switch typed := object.(type) {
+	case *v1alpha1.Understudy:
+		pin = typed.Spec.Pin
+	case *v1alpha1.ClusterUnderstudy:
+		pin = typed.Spec.Pin
+	}
+	if pin == nil {
+		return nil
+	}
+	pods, _ := r.Cache.Pods(ctx, object.GetNamespace(), client.MatchingLabelsSelector{Selector: pin.Selector.Compile()})
+	return wake.Requests(pods)
+}

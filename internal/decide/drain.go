@@ -1,0 +1,70 @@
+package decide
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/kube"
+)
+
+// Initiative is what Understudy does unasked for a pod on a draining node.
+type Initiative struct {
+	// Request starts the pod's move, if its Trigger is set.
+	Request v1alpha1.Request
+	// Evict is true if the node's deadline leaves no more time to wait.
+	Evict bool
+	// WakeAt is when to look again, or zero.
+	WakeAt time.Time
+}
+
+// HoldsDrain reports whether a pod's Handover is holding a drainer's eviction.
+func (f *Facts) HoldsDrain() bool {
+	return Underway(f.Handover) && f.Handover.Spec.Trigger == v1alpha1.TriggerDrain && kube.StandInFor(f.Pod) == ""
+}
+
+// Anticipate decides what to do for a pod before its eviction comes. drainHeld is true
+// if another pod's eviction from the node is being held, which shows that this one's will follow.
+func Anticipate(f *Facts, drainHeld bool, now time.Time) Initiative {
+	if !f.Node.Draining || !f.drainable() {
+		return Initiative{}
+	}
+	if until, pinned := f.PinnedUntil(now); pinned {
+		return Initiative{WakeAt: until}
+	}
+	_, obstructed := f.Obstacle()
+	movable := kube.Ready(f.Pod) && !obstructed
+	if !f.Node.EndsAt.IsZero() {
+		return f.beforeNodeEnds(movable, now)
+	}
+	if movable && (f.Policy.EarlyStart || drainHeld) && !SpentEarlyStart(f.Handover) {
+		return Initiative{Request: v1alpha1.Request{Trigger: v1alpha1.TriggerEarlyStart}}
+	}
+	return Initiative{}
+}
+
+// drainable is true for a protected pod that a drainer would evict.
+func (f *Facts) drainable() bool {
+	_, static := f.Pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return kube.Active(f.Pod) && f.Policy.Protects() && !f.Released && !static &&
+		f.Workload.Ref.Kind != kube.KindDaemonSet && kube.StandInFor(f.Pod) == "" && !f.Config.OwnPod(f.Pod)
+}
+
+func (f *Facts) beforeNodeEnds(movable bool, now time.Time) Initiative {
+	since := now
+	started := (Underway(f.Handover) || Relaxed(f.Handover)) && Holds(f.Handover.Spec.Trigger)
+	if started {
+		since = RequestedAt(f.Handover)
+	}
+	initiative := Initiative{WakeAt: f.evictBy(since)}
+	switch {
+	case !now.Before(initiative.WakeAt):
+		return Initiative{Evict: true, WakeAt: now.Add(time.Second)} // Again, should a budget refuse.
+	case movable:
+		initiative.Request = v1alpha1.Request{Trigger: v1alpha1.TriggerNodeDeadline, Reason: "the node ends at " + timestamp(f.Node.EndsAt)}
+	case !started:
+		initiative.WakeAt = Earliest(initiative.WakeAt, f.Node.EndsAt.Add(-f.Policy.MinSurgeTime+time.Millisecond))
+	}
+	return initiative
+}

@@ -1,0 +1,36 @@
+package operator
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"understudy.sh/understudy/controllers/drain"
+	"understudy.sh/understudy/controllers/handover"
+	"understudy.sh/understudy/controllers/pin"
+	"understudy.sh/understudy/internal/decide"
+	"understudy.sh/understudy/internal/events"
+	"understudy.sh/understudy/internal/gather"
+	"understudy.sh/understudy/internal/metrics"
+	"understudy.sh/understudy/webhooks/eviction"
+)
+
+// addParts adds the webhook and every controller.
+func addParts(ctx context.Context, mgr ctrl.Manager, config decide.Config, identity string) error {
+	var (
+		client   = mgr.GetClient()
+		api      = mgr.GetAPIReader()
+		cache    = gather.Gatherer{Reader: mgr.GetCache(), Config: config}
+		recorder = events.NewRecorder(mgr)
+		wall     = clock.RealClock{}
+	)
+	metrics.WatchOldestHold(cache, wall)
+	return errors.Join(
+		(&eviction.Webhook{Client: client, Cache: cache, API: api, Clock: wall, Identity: identity}).SetupWithManager(ctx, mgr),
+		(&handover.Reconciler{Client: client, Cache: cache, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
+		(&drain.Reconciler{Client: client, Cache: cache, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
+		(&pin.Reconciler{Client: client, Cache: cache, Clock: wall}).SetupWithManager(mgr),
+	)
+}
