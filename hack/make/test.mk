@@ -16,7 +16,7 @@ test-unit: ## Run the tests that need no cluster.
 .PHONY: test-integration
 test-integration: cluster-tools ## Run the specs on a local control plane. FOCUS=regexp picks some.
 	$(GO_RACE) build $(RACE) -o bin/manager$(RACE) ./cmd
-	UNDERSTUDY_TEST_MANAGER=$(CURDIR)/bin/manager$(RACE) go run github.com/onsi/ginkgo/v2/ginkgo --tags=integration \
+	TEST_MANAGER=$(CURDIR)/bin/manager$(RACE) $(GO_RACE) run github.com/onsi/ginkgo/v2/ginkgo $(RACE) --tags=integration \
 		--procs=$(PROCS) --randomize-all --fail-on-empty --timeout=20m $(if $(FOCUS),--focus="$$FOCUS") $(GINKGO_FLAGS) ./test/integration
 
 .PHONY: demo
