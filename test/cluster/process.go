@@ -18,10 +18,13 @@ import (
 
 const loopback = "127.0.0.1"
 
+// The janitor survives the first signal, so that nothing is still writing when it removes the directory.
+const janitorScript = `trap '' HUP; read -r _; kill -HUP 0; sleep 0.5; rm -rf "$0"; kill -KILL 0`
+
 // processGroup is a temporary directory and processes, none of which outlives this process, however it ends.
 type processGroup struct {
 	dir string
-	// The janitor leads the group, and ends it when the lifeline closes.
+	// The janitor leads the group, and ends it when the lifeline closes, which it does when this process dies.
 	janitor  *exec.Cmd
 	lifeline io.Closer
 
@@ -37,7 +40,7 @@ func newProcessGroup() (*processGroup, error) {
 		return nil, err
 	}
 	g := &processGroup{dir: dir}
-	g.janitor = exec.CommandContext(context.Background(), "sh", "-c", `read -r _; rm -rf "$0"; kill -KILL 0`, dir)
+	g.janitor = exec.CommandContext(context.Background(), "sh", "-c", janitorScript, dir)
 	g.janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if g.lifeline, err = g.janitor.StdinPipe(); err == nil {
 		err = g.janitor.Start()
@@ -123,12 +126,12 @@ func (g *processGroup) close() error {
 	for _, p := range processes {
 		p.end(syscall.SIGKILL)
 	}
-	errs := []error{g.lifeline.Close()}
-	_ = g.janitor.Wait() // It ends by its own signal.
+	errs := []error{os.RemoveAll(g.dir), g.janitor.Process.Kill()}
+	_ = g.janitor.Wait() // It reports the signal.
 	for _, resource := range resources {
 		errs = append(errs, resource.Close())
 	}
-	return errors.Join(append(errs, os.RemoveAll(g.dir))...)
+	return errors.Join(errs...)
 }
 
 type process struct {

@@ -1,5 +1,25 @@
-# What kwok does to a pod, in place of a kubelet.
-#
+# What kwok does to nodes and pods, in place of a kubelet.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: boot}
+spec:
+  resourceRef: {apiGroup: v1, kind: Node}
+  # Once only, so that a test can make a node NotReady.
+  selector:
+    matchExpressions:
+      - {key: .status.phase, operator: NotIn, values: [Running]}
+  steps:
+    - patch:
+        subresource: status
+        template: |
+          {{ $room := or .status.allocatable (dict "cpu" "1k" "memory" "1Ti" "pods" "1M") }}
+          status:
+            phase: Running
+            allocatable: {{ toJson $room }}
+            capacity: {{ toJson (or .status.capacity $room) }}
+            conditions:
+              - {type: Ready, status: "True", reason: KubeletReady, lastHeartbeatTime: {{ Now | Quote }}, lastTransitionTime: {{ Now | Quote }}}
+---
 # Any write to a pod restarts a stage's delay, so each wait is first fixed as a time, in a condition's message.
 # Every patch has the pod's resourceVersion, so a stage that has been overtaken does nothing.
 apiVersion: kwok.x-k8s.io/v1alpha1

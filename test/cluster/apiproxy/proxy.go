@@ -40,7 +40,9 @@ func (w Write) Housekeeping() bool {
 	return w.Name == v1alpha1.ProbePodName || slices.Contains([]string{"leases", "tokenreviews", "subjectaccessreviews"}, w.Resource)
 }
 
-func (w Write) String() string { return w.Verb + " " + path.Join(w.Resource, w.Namespace, w.Name, w.Subresource) }
+func (w Write) String() string {
+	return w.Verb + " " + path.Join(w.Resource, w.Namespace, w.Name, w.Subresource)
+}
 
 // Hook decides the fate of a write. Calling forward sends it to the API server, and returns when that has answered.
 // The client gets the answer once the hook returns nil. If it returns an error, the client gets that instead:

@@ -1,0 +1,14 @@
+//go:build integration
+
+// Package integration_test tells what Understudy does, on a real control plane. Run it with make test-integration.
+package integration_test
+
+import (
+	"testing"
+
+	. "understudy.sh/understudy/test/story"
+)
+
+var cluster = Suite()
+
+func TestIntegration(t *testing.T) { Run(t, "Integration") }

@@ -1,0 +1,50 @@
+package story
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+)
+
+const reportedLines = 80
+
+// report adds the state of the scene and the operator's log to a failure.
+func (s *Scene) report(ctx context.Context) {
+	state, _ := s.Kubectl(ctx, "get", "--namespace", s.Namespace, "--output=wide", "understudies,handovers,pods,pdb").CombinedOutput()
+	section("Objects", string(state))
+
+	events, _ := s.Kubectl(ctx, "events", "--namespace", s.Namespace).CombinedOutput()
+	section("Events", string(events))
+
+	for _, drain := range s.drains {
+		section("Drain of "+drain.Node, drain.Output())
+	}
+	if err := s.Watcher.Err(); err != nil {
+		section("Broken invariants", err.Error())
+	}
+
+	if s.operator == nil {
+		others := func(line string) bool { return !strings.Contains(line, s.Namespace) && strings.Contains(line, "spec-") }
+		section("Operator, less other specs' lines", strings.Join(slices.DeleteFunc(strings.Split(read(s.shared.Log), "\n"), others), "\n"))
+		return
+	}
+	for _, replica := range s.operator.History() {
+		section("Operator "+replica.Name, read(replica.LogPath()))
+	}
+}
+
+func section(title, text string) {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	GinkgoWriter.Printf("\n--- %s\n%s\n", title, strings.Join(lines[max(0, len(lines)-reportedLines):], "\n"))
+}
+
+func read(path string) string {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err.Error()
+	}
+	return string(text)
+}
