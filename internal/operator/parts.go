@@ -14,6 +14,7 @@ import (
 	"understudy.sh/understudy/internal/events"
 	"understudy.sh/understudy/internal/gather"
 	"understudy.sh/understudy/internal/metrics"
+	"understudy.sh/understudy/internal/probe"
 	"understudy.sh/understudy/webhooks/eviction"
 )
 
@@ -25,9 +26,11 @@ func addParts(ctx context.Context, mgr ctrl.Manager, config decide.Config, ident
 		cache    = gather.Gatherer{Reader: mgr.GetCache(), Config: config}
 		recorder = events.NewRecorder(mgr)
 		wall     = clock.RealClock{}
+		prober   = &probe.Prober{Client: client, Cache: cache, API: api, Clock: wall}
 	)
 	metrics.WatchOldestHold(cache, wall)
 	return errors.Join(
+		prober.SetupWithManager(mgr),
 		(&eviction.Webhook{Client: client, Cache: cache, API: api, Clock: wall, Identity: identity}).SetupWithManager(ctx, mgr),
 		(&handover.Reconciler{Client: client, Cache: cache, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&drain.Reconciler{Client: client, Cache: cache, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
