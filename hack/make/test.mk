@@ -1,6 +1,7 @@
 # The race detector needs a C compiler. RACE= runs without it.
 RACE ?= -race
 GO_RACE = CGO_ENABLED=$(if $(RACE),1,0) go
+GINKGO = $(GO_RACE) run $(RACE) github.com/onsi/ginkgo/v2/ginkgo $(RACE) --fail-on-empty --silence-skips $(if $(MAKE_TERMOUT),,--no-color)
 # Specs mostly wait, so many more run at once than there are cores.
 PROCS ?= 8
 
@@ -16,8 +17,8 @@ test-unit: ## Run the tests that need no cluster.
 .PHONY: test-integration
 test-integration: cluster-tools ## Run the specs on a local control plane. FOCUS=regexp picks some.
 	$(GO_RACE) build $(RACE) -o bin/manager$(RACE) ./cmd
-	TEST_MANAGER=$(CURDIR)/bin/manager$(RACE) $(GO_RACE) run github.com/onsi/ginkgo/v2/ginkgo $(RACE) --tags=integration \
-		--procs=$(PROCS) --randomize-all --fail-on-empty --timeout=20m $(if $(FOCUS),--focus="$$FOCUS") $(GINKGO_FLAGS) ./test/integration
+	TEST_MANAGER=bin/manager$(RACE) $(GINKGO) --tags=integration --procs=$(PROCS) --randomize-all --timeout=20m \
+		$(if $(FOCUS),--focus="$$FOCUS") $(GINKGO_FLAGS) ./test/integration
 
 .PHONY: demo
 demo: cluster-tools build ## Drain a node twice, without and with Understudy, and compare.

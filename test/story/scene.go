@@ -151,6 +151,9 @@ func (s *Scene) Meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: s.Namespace, Name: name}
 }
 
+// Replica is one process of an operator.
+type Replica = cluster.Replica
+
 // Operator is an isolated spec's own operator.
 func (s *Scene) Operator() *cluster.Operator {
 	GinkgoHelper()
@@ -234,8 +237,11 @@ func (s *Scene) Events(ctx context.Context) []corev1.Event {
 	return list.Items
 }
 
+// Metrics holds scraped series.
+type Metrics = cluster.Metrics
+
 // Metrics scrapes every running replica. Unless the spec is Isolated, other specs move the figures too.
-func (s *Scene) Metrics(ctx context.Context) cluster.Metrics {
+func (s *Scene) Metrics(ctx context.Context) Metrics {
 	GinkgoHelper()
 	if s.operator == nil {
 		return must(s.Scrape(ctx, s.shared.MetricsAddress))

@@ -15,6 +15,7 @@ import (
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/format"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -30,6 +31,11 @@ func Run(t *testing.T, description string) {
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	RegisterFailHandler(Fail)
+	// An error's text says it all; its structure runs to pages.
+	format.RegisterCustomFormatter(func(value any) (string, bool) {
+		_, isError := value.(error)
+		return "", isError
+	})
 	SetDefaultEventuallyTimeout(time.Minute)
 	SetDefaultEventuallyPollingInterval(150 * time.Millisecond)
 	SetDefaultConsistentlyDuration(2 * time.Second)
