@@ -1,13 +1,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - namespace.yaml
-  - ../crd
-  - ../rbac
-  - ../manager
-  - ../webhook
+  - ../base
 components:
-  - ../image
-labels:
-  - pairs:
-      app.kubernetes.io/name: understudy
+  - ../components/admission-policies

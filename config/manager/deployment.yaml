@@ -22,6 +22,8 @@ spec:
     spec:
       serviceAccountName: understudy-manager
       priorityClassName: understudy
+      # Our Services' variables would start with UNDERSTUDY_, like the settings.
+      enableServiceLinks: false
       nodeSelector:
         kubernetes.io/os: linux
       # Preferences only. With a requirement, a replica drained from one of two nodes would have nowhere to go.

@@ -7,6 +7,7 @@ resources:
   - role_binding.yaml
   - certificate_role.yaml
   - metrics_reader_role.yaml
+  - user_roles.yaml
 patches:
   # controller-gen's name is a placeholder.
   - target:

@@ -6,3 +6,11 @@ dist: $(patsubst config/overlays/%,dist/understudy-%.yaml,$(wildcard config/over
 dist/understudy-%.yaml: $(KUSTOMIZE) always
 	@mkdir -p $(@D)
 	$(KUSTOMIZE) build config/overlays/$* --output $@
+
+##@ Test
+
+test: test-install
+
+.PHONY: test-install
+test-install: cluster-tools ## Check every overlay, component, sample, policy and role against a real API server.
+	go test -count=1 -tags=integration ./test/install $(if $(FOCUS),-ginkgo.focus="$$FOCUS")
