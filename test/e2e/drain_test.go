@@ -1,0 +1,68 @@
+//go:build e2e
+
+package e2e_test
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"understudy.sh/understudy/api/v1alpha1"
+)
+
+var _ = Describe("Draining the node of a one-replica Deployment under 50 requests a second", func() {
+	// Without this, the other specs' zero could mean that the load sees nothing.
+	It("loses requests when it is unprotected", func(ctx SpecContext) {
+		node := lab.Nodes[0]
+		web := lab.Deploy(ctx, node)
+		load := web.StartLoad(ctx, lab.NodeOtherThan(node), 50)
+
+		took := lab.Drain(ctx, node)
+		web.AwaitOnlyPod(ctx)
+
+		tally := load.Stop(ctx)
+		AddReportEntry("Drain", took)
+		AddReportEntry("Traffic", tally)
+		Expect(tally.Lost).NotTo(BeZero())
+	})
+
+	It("loses none when it is protected, with one new pod and no write to the Deployment", func(ctx SpecContext) {
+		node := lab.Nodes[0]
+		web := lab.Deploy(ctx, node).Protect(ctx)
+		load := web.StartLoad(ctx, lab.NodeOtherThan(node), 50)
+		record := web.Record(ctx)
+
+		took := lab.Drain(ctx, node)
+		standIn := web.AwaitOnlyPod(ctx)
+
+		tally, history := load.Stop(ctx), record()
+		available := history.Pods[standIn.Name].Ready.Add(v1alpha1.DefaultSettleSeconds * time.Second)
+		AddReportEntry("Drain", took)
+		AddReportEntry("Traffic", tally)
+		AddReportEntry("From the stand-in available to the original terminating", history.Pods[web.Original.Name].Terminating.Sub(available))
+		Expect(tally.Lost).To(BeZero(), tally.String())
+		Expect(standIn.Spec.NodeName).NotTo(Equal(node))
+		Expect(history.Pods).To(HaveLen(2), "only the original and its stand-in should have existed")
+		Expect(history.SpecWrites).To(BeZero())
+		Expect(history.FewestAvailable).To(BeEquivalentTo(1))
+	})
+
+	It("loses none when the operator's leader is on that node too", func(ctx SpecContext) {
+		leader := lab.Leader(ctx)
+		node := leader.Spec.NodeName
+		web := lab.Deploy(ctx, node).Protect(ctx)
+		load := web.StartLoad(ctx, lab.NodeOtherThan(node), 50)
+		record := web.Record(ctx)
+
+		took := lab.Drain(ctx, node)
+		web.AwaitOnlyPod(ctx)
+
+		tally := load.Stop(ctx)
+		AddReportEntry("Drain", took)
+		AddReportEntry("Traffic", tally)
+		Expect(tally.Lost).To(BeZero(), tally.String())
+		Expect(record()).To(And(HaveField("Pods", HaveLen(2)), HaveField("FewestAvailable", BeEquivalentTo(1))))
+		Expect(lab.Leader(ctx).Spec.NodeName).NotTo(Equal(node))
+	})
+})
