@@ -51,7 +51,7 @@ from_kubernetes() {
 
 # Go is the one program that is sure to be there.
 download() {
-	go run "$(dirname "$0")/download" "$1"
+	go -C "$(dirname "$0")" run ./download "$1"
 }
 
 [[ ! -e $dir ]] || fail "$dir exists but lacks a program; remove it, or add the program"

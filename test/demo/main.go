@@ -48,7 +48,7 @@ func run(ctx context.Context, out printer) (err error) {
 	if _, err := c.StartOperator(ctx, cluster.OperatorOptions{}); err != nil {
 		return err
 	}
-	out.note(fmt.Sprintf("The Deployment web has one replica, on %s. A pod takes %s to start and %s to stop.", nodes[0], startUp, shutDown))
+	out.note(fmt.Sprintf("The Deployment web has one pod, on %s. It takes %s to start, %s to stop.", nodes[0], seconds(startUp), seconds(shutDown)))
 
 	out.heading("1. Without Understudy")
 	without, err := (&trial{Connection: c.Connection, out: out, namespace: "unprotected"}).run(ctx)
