@@ -79,8 +79,10 @@ func (p printer) compare(without, with outcome) {
 // bar marks each slice of time in which there was any downtime.
 func (p printer) bar(o outcome, span time.Duration) string {
 	var bar strings.Builder
-	for i := range time.Duration(barWidth) {
-		from, to := o.started.Add(span*i/barWidth), o.started.Add(span*(i+1)/barWidth)
+	step, to := span/barWidth, o.started
+	for range barWidth {
+		from := to
+		to = from.Add(step)
 		if o.record.Downtime(to) > o.record.Downtime(from) {
 			bar.WriteString(p.paint(red, "·"))
 		} else {

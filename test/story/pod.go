@@ -99,11 +99,11 @@ func (p *Pod) SetGate(ctx context.Context, gate corev1.PodConditionType, open bo
 	Expect(p.scene.Client.Status().Patch(ctx, after, client.StrategicMergeFrom(before))).To(Succeed())
 }
 
-// Eviction says how to ask for one, and Answer is the outcome.
-type (
-	Eviction = cluster.Eviction
-	Answer   = cluster.Answer
-)
+// Eviction says how to ask for one.
+type Eviction = cluster.Eviction
+
+// Answer is the API server's answer to an eviction.
+type Answer = cluster.Answer
 
 // DryRun is an eviction that only asks what the answer would be.
 var DryRun = Eviction{DryRunInQuery: true}
