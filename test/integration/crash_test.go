@@ -1,0 +1,127 @@
+//go:build integration
+
+package integration_test
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"understudy.sh/understudy/api/v1alpha1"
+	local "understudy.sh/understudy/test/cluster"
+	"understudy.sh/understudy/test/cluster/apiproxy"
+	. "understudy.sh/understudy/test/story"
+)
+
+// ofMove is true for the writes that carry a move forward.
+func ofMove(write apiproxy.Write) bool {
+	return !write.Housekeeping() && (write.Resource == "pods" || write.Resource == "handovers")
+}
+
+var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags("--no-leader-elect")), func() {
+	// killedAtEveryWrite drives one move with an operator that dies as each of its writes lands, and never hears the answer.
+	killedAtEveryWrite := func(ctx context.Context, web *Workload) {
+		GinkgoHelper()
+		operator := cluster.Operator()
+		var kills atomic.Int32
+		operator.Intercept(func(replica *local.Replica, write apiproxy.Write, forward func()) error {
+			forward()
+			if ofMove(write) && !write.DryRun && !(write.Resource == "handovers" && write.Verb == "create") && replica.Running() {
+				kills.Add(1)
+				replica.Kill()
+			}
+			return nil
+		})
+		cluster.Cordon(ctx, "a")
+		Expect(web.Original(ctx).Evict(ctx)).To(BeHeld())
+		Eventually(ctx, web.Handovers).Should(HaveLen(1))
+		deadline := web.Handover(ctx).Spec.RequestedAt.Add(v1alpha1.DefaultReadinessDeadlineSeconds * time.Second)
+
+		Eventually(ctx, func() v1alpha1.Handover {
+			if len(operator.Replicas()) == 0 {
+				_, err := operator.Launch(ctx)
+				Expect(err).NotTo(HaveOccurred())
+			}
+			return web.Handover(ctx)
+		}, 4*time.Minute).Should(HavePhase(v1alpha1.HandoverCompleted))
+		operator.Intercept(nil)
+		Expect(operator.Start(ctx)).To(Succeed())
+
+		Expect(kills.Load()).To(BeNumerically(">=", 5))
+		Expect(web.Handover(ctx).Status.Deadline.Time).To(BeTemporally("==", deadline.Truncate(time.Second)))
+		Eventually(ctx, web.Pods).Should(ConsistOf(And(BeAdopted(), BeServing(), BeOn("b", "c"))))
+		Expect(web.Record().Created).To(ContainElement(HaveField("StandIn", true)))
+		Expect(web.Handover(ctx).Status.StandIn.Attempt).To(BeZero())
+	}
+
+	It("after each of its writes makes one stand-in, and keeps the first deadline", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", StartUp(2*time.Second), Protected())
+		killedAtEveryWrite(ctx, web)
+		Expect(web.PodsCreated()).To(Equal(1))
+	})
+
+	It("does the same where it has to evict first", func(ctx SpecContext) {
+		web, other := cluster.Deploy(ctx, "web", Protected(), StartUp(time.Minute)), cluster.Deploy(ctx, "other", OnNode("b"))
+		shared := MinAvailable("1")
+		shared.Selector = &metav1.LabelSelector{}
+		other.AddBudget(ctx, shared)
+		go func() {
+			defer GinkgoRecover()
+			web.AwaitStandIn(ctx).BecomeReady(ctx)
+		}()
+		killedAtEveryWrite(ctx, web)
+	})
+})
+
+var _ = Describe("When the API server fails the operator's writes", Isolated(Proxied()), func() {
+	It("evictions stay held, and each move completes with one stand-in", func(ctx SpecContext) {
+		workloads := cluster.DeployMany(ctx, 5, "web", StartUp(time.Second), Protected(Settle(0)))
+		var writes atomic.Int32
+		cluster.Operator().Intercept(func(_ *local.Replica, write apiproxy.Write, forward func()) error {
+			n := writes.Add(1)
+			if !ofMove(write) || n%3 != 0 { // One in three is lost, and another loses its answer.
+				forward()
+			}
+			if !ofMove(write) || n%3 == 1 {
+				return nil
+			}
+			return apierrors.NewInternalError(fmt.Errorf("fault %d", n))
+		})
+		cluster.Cordon(ctx, "a")
+		for _, workload := range workloads {
+			Eventually(ctx, func() []v1alpha1.Handover {
+				Expect(workload.Original(ctx).Evict(ctx)).To(Or(BeHeld(), HaveField("Err", Or(Succeed(), MatchError(apierrors.IsNotFound, "IsNotFound")))))
+				return workload.Handovers(ctx)
+			}).Should(ConsistOf(HaveField("Spec.Trigger", v1alpha1.TriggerDrain)))
+		}
+
+		for _, workload := range workloads {
+			Eventually(ctx, workload.Handover).Should(HavePhase(v1alpha1.HandoverCompleted))
+			Expect(workload.Handover(ctx).Status.StandIn.Attempt).To(BeZero())
+		}
+	})
+
+	It("an eviction is held although its record is slow, and the record still lands", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Protected())
+		answered := make(chan struct{})
+		cluster.Operator().Intercept(func(_ *local.Replica, write apiproxy.Write, forward func()) error {
+			if ofMove(write) {
+				<-answered
+			}
+			forward()
+			return nil
+		})
+
+		answer := web.Original(ctx).Evict(ctx)
+		close(answered)
+
+		Expect(answer).To(BeHeld())
+		web.AwaitStandIn(ctx)
+	})
+})

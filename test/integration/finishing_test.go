@@ -1,0 +1,213 @@
+//go:build integration
+
+package integration_test
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"understudy.sh/understudy/api/v1alpha1"
+	. "understudy.sh/understudy/test/story"
+)
+
+var _ = Describe("Finishing a move", func() {
+	It("waits for minReadySeconds and then for settleSeconds, afresh after a flap", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Protected(Settle(3*time.Second)), Deployment(func(d *appsv1.Deployment) { d.Spec.MinReadySeconds = 2 }))
+		drain := cluster.Drain(ctx, "a")
+		standIn := web.AwaitStandIn(ctx)
+		standIn.BecomeReady(ctx)
+		standIn.BecomeUnready(ctx)
+		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverStarting, v1alpha1.ReasonStandInStarting))
+
+		readyAgain := time.Now()
+		standIn.BecomeReady(ctx)
+
+		Eventually(drain).Should(HaveFinished())
+		Expect(web.Record().Originals[0].Terminating).To(BeTemporally(">=", readyAgain.Add(5*time.Second)))
+	})
+
+	It("waits for the stand-in's readiness gates", func(ctx SpecContext) {
+		const gate = "example.com/in-load-balancer"
+		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(Settle(0)), Template(func(t *corev1.PodTemplateSpec) {
+			t.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: gate}}
+		}))
+		drain := cluster.Drain(ctx, "a")
+		standIn := web.AwaitStandIn(ctx)
+		Consistently(drain).ShouldNot(HaveFinished())
+
+		standIn.SetGate(ctx, gate, true)
+		Eventually(drain).Should(HaveFinished())
+	})
+
+	It("removes the original although the user gave it the highest deletion cost", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Replicas(2), OnNode("a", "b"), StartUp(0), Protected(Settle(0)))
+		cluster.Annotate(ctx, web.Original(ctx).Pod, corev1.PodDeletionCost, "1000")
+		Expect(web.Original(ctx).Evict(ctx)).To(BeHeld())
+
+		Eventually(ctx, web.Originals).Should(HaveExactElements(HaveLeft(), BeServing()))
+		Expect(web.PodsCreated()).To(Equal(1))
+	})
+
+	It("evicts first beside an unready sibling, which the ReplicaSet would otherwise remove in the original's place", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Replicas(2), OnNode("a", "b"), Protected(Settle(0)))
+		web.AllowDipTo(1)
+		web.Originals(ctx)[1].BecomeUnready(ctx)
+		drain := cluster.Drain(ctx, "a")
+		standIn := web.AwaitStandIn(ctx)
+		standIn.BecomeReady(ctx)
+
+		Eventually(drain).Should(HaveFinished())
+		Eventually(ctx, web.Pods).Should(And(HaveLen(2), ContainElement(And(HaveField("Name", standIn.Name), BeAdopted()))))
+	})
+
+	DescribeTable("keeps to surgeReplicas", func(ctx SpecContext, surge int32, atOnce int) {
+		web := cluster.Deploy(ctx, "web", Replicas(4), Protected(Settle(0), Surge(surge)))
+		drain := cluster.Drain(ctx, "a")
+		Eventually(ctx, web.StandIns).Should(HaveLen(atOnce))
+		Consistently(ctx, web.StandIns).Should(HaveLen(atOnce))
+
+		var known []*Pod
+		for range 4 {
+			standIn := web.AwaitStandIn(ctx, known...)
+			standIn.BecomeReady(ctx)
+			known = append(known, standIn)
+		}
+		Eventually(drain).Should(HaveFinished())
+		Eventually(ctx, web.Pods).Should(And(HaveLen(4), HaveEach(And(BeAdopted(), BeServing()))))
+	}, Entry("of 2", int32(2), 2), Entry("of 0, which is no limit", int32(0), 4))
+
+	It("names another webhook's refusal, and tries again with the same stand-in", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
+		Expect(web.Original(ctx).Evict(ctx)).To(BeHeld())
+		var relented atomic.Bool
+		otherWebhook(ctx, "pods/eviction", func(context.Context, admission.Request) admission.Response {
+			return admission.ValidationResponse(relented.Load(), "a backup is running")
+		})
+		Eventually(func() string { return web.Original(ctx).Evict(ctx, DryRun).Message() }).Should(ContainSubstring("a backup is running"))
+		web.AwaitStandIn(ctx).BecomeReady(ctx)
+
+		Eventually(ctx, web.Handover).Should(And(
+			HavePhase(v1alpha1.HandoverAvailable, v1alpha1.ReasonFinishRefused), HaveField("Status.Message", ContainSubstring("a backup is running"))))
+		Expect(web.Original(ctx)).To(And(BeServing(), HaveField("Annotations", Not(HaveKey(corev1.PodDeletionCost)))))
+
+		relented.Store(true)
+		Eventually(ctx, web.Original).Should(HaveLeft())
+		Expect(web.PodsCreated()).To(Equal(1))
+	})
+})
+
+var _ = Describe("Under a user's budget", func() {
+	for _, test := range []struct {
+		name string
+		add  func(context.Context, *Workload)
+	}{
+		{"maxUnavailable: 0", func(ctx context.Context, w *Workload) { w.AddBudget(ctx, MaxUnavailable("0")) }},
+		{"minAvailable: 100%", func(ctx context.Context, w *Workload) { w.AddBudget(ctx, MinAvailable("100%")) }},
+	} {
+		It("a move completes with "+test.name, func(ctx SpecContext) {
+			web := cluster.Deploy(ctx, "web", StartUp(time.Second), Protected())
+			test.add(ctx, web)
+
+			Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+			Expect(web.PodsCreated()).To(Equal(1))
+		})
+	}
+
+	It("one that cannot be met is named, and gets no second stand-in", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(Settle(0)))
+		budget := web.AddBudget(ctx, MinAvailable("2"))
+		drain := cluster.Drain(ctx, "a")
+
+		Eventually(ctx, web.Handover).Should(And(
+			HavePhase(v1alpha1.HandoverAvailable, v1alpha1.ReasonWaitingForBudget), HaveField("Status.Message", ContainSubstring("PodDisruptionBudget web"))))
+		Consistently(drain).ShouldNot(HaveFinished())
+		Expect(web.PodsCreated()).To(Equal(1))
+
+		cluster.Delete(ctx, budget)
+		Eventually(drain).Should(HaveFinished())
+	})
+
+	It("moves that finish together take no more than it allows", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Replicas(2), Protected(Settle(0), Surge(2)))
+		web.AddBudget(ctx, MinAvailable("3"))
+		for _, original := range web.Originals(ctx) {
+			Expect(original.Evict(ctx)).To(BeHeld())
+		}
+		Eventually(ctx, web.StandIns).Should(HaveLen(2))
+		for _, standIn := range web.StandIns(ctx) {
+			standIn.BecomeReady(ctx)
+		}
+
+		Eventually(ctx, web.Handovers).Should(ConsistOf(HavePhase(v1alpha1.HandoverCompleted), HavePhase(v1alpha1.HandoverAvailable)))
+		Consistently(ctx, web.Pods).Should(HaveLen(3))
+	})
+
+	It("workloads that share one all move", func(ctx SpecContext) {
+		workloads := cluster.DeployMany(ctx, 3, "web", StartUp(time.Second), Protected(Settle(0)))
+		shared := MaxUnavailable("0")
+		shared.Selector = &metav1.LabelSelector{}
+		workloads[0].AddBudget(ctx, shared)
+
+		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+		for _, workload := range workloads {
+			Eventually(ctx, workload.Pods).Should(ConsistOf(And(BeAdopted(), BeServing())))
+		}
+	})
+})
+
+var _ = Describe("When the stand-in's node is drained too", func() {
+	It("an unready stand-in goes, and another is made", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
+		first := cluster.Drain(ctx, "a")
+		standIn := web.AwaitStandIn(ctx)
+		Eventually(ctx, standIn.Current).Should(BeOn("b", "c"))
+
+		Eventually(cluster.Drain(ctx, standIn.Current(ctx).Node())).Should(HaveFinished())
+		web.AwaitStandIn(ctx, standIn).BecomeReady(ctx)
+		Eventually(first).Should(HaveFinished())
+	})
+
+	It("a Ready one is held until it has taken over, and then moves in its turn", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(Settle(4*time.Second)))
+		first := cluster.Drain(ctx, "a")
+		Eventually(ctx, web.Handover).Should(HaveField("Status.StandIn.ReadySince", Not(BeNil())))
+		pods := slices.DeleteFunc(web.Pods(ctx), func(pod *Pod) bool { return pod.Node() == "a" })
+		second := cluster.Drain(ctx, pods[0].Node())
+
+		Eventually(first).Should(HaveFinished())
+		Eventually(second).Should(HaveFinished())
+		Eventually(ctx, web.Pods).Should(ConsistOf(BeServing()))
+	})
+})
+
+var _ = Describe("When the original goes first", func() {
+	It("the ReplicaSet takes the stand-in, which has a head start", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Protected())
+		cluster.Drain(ctx, "a")
+		standIn := web.AwaitStandIn(ctx)
+		Eventually(ctx, standIn.Current).Should(HaveField("Status.Phase", corev1.PodRunning))
+
+		web.AllowDipTo(0)
+		cluster.Delete(ctx, web.Original(ctx).Pod)
+
+		Eventually(ctx, web.Pods).Should(ConsistOf(And(HaveField("Name", standIn.Name), BeAdopted())))
+	})
+
+	It("a ReplicaSet that has shrunk does not", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Protected())
+		cluster.Drain(ctx, "a")
+		web.AwaitStandIn(ctx)
+
+		web.Scale(ctx, 0)
+		Eventually(ctx, web.Pods).Should(BeEmpty())
+	})
+})

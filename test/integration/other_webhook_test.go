@@ -1,0 +1,40 @@
+//go:build integration
+
+package integration_test
+
+import (
+	"context"
+	"encoding/pem"
+	"net/http/httptest"
+
+	. "github.com/onsi/ginkgo/v2"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+)
+
+// otherWebhook runs someone else's admission webhook over creations of a resource in the scene.
+// The API server takes a moment to start calling it.
+func otherWebhook(ctx context.Context, resource string, handler admission.HandlerFunc) {
+	GinkgoHelper()
+	server := httptest.NewTLSServer(&admission.Webhook{Handler: handler})
+	DeferCleanup(server.Close)
+	cluster.Create(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: cluster.Namespace + "-"},
+		Webhooks: []admissionregistrationv1.MutatingWebhook{{
+			Name: "other.example.com",
+			ClientConfig: admissionregistrationv1.WebhookClientConfig{
+				URL:      &server.URL,
+				CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
+			},
+			Rules: []admissionregistrationv1.RuleWithOperations{{
+				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create},
+				Rule:       admissionregistrationv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resource}},
+			}},
+			NamespaceSelector:       &metav1.LabelSelector{MatchLabels: cluster.Selector()},
+			SideEffects:             new(admissionregistrationv1.SideEffectClassNone),
+			FailurePolicy:           new(admissionregistrationv1.Ignore),
+			AdmissionReviewVersions: []string{"v1"},
+		}},
+	})
+}
