@@ -44,29 +44,26 @@ type Reconciler struct {
 // Reconcile looks after one node.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	node, err := gather.Get[corev1.Node](ctx, r.Client, "", request.Name)
-	if !decide.DescribeNode(node, r.Cache.Config).Draining {
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	if !decide.DescribeNode(node, r.Cache.Config).Draining { // A noted deadline makes a node draining, so there is none to remove.
 		r.announced.Delete(request.Name)
-		if node == nil {
-			return ctrl.Result{}, err
-		}
-	}
-	wakeAt, err := r.noteDeadline(ctx, node)
-	// Pods are looked after even if that failed: the sentinel's deadlines do not depend on it.
-	next, podsErr := r.anticipate(ctx, node)
-	if err := errors.Join(err, podsErr); err != nil {
-		return wake.AfterError(err)
-	}
-	return wake.At(decide.Earliest(wakeAt, next), r.Clock.Now()), nil
-}
-
-func (r *Reconciler) anticipate(ctx context.Context, node *corev1.Node) (wakeAt time.Time, err error) {
-	if !decide.DescribeNode(node, r.Cache.Config).Draining {
-		return wakeAt, nil
+		return ctrl.Result{}, nil
 	}
 	pods, err := r.gather(ctx, node.Name)
 	if err != nil {
-		return wakeAt, err
+		return ctrl.Result{}, err
 	}
+	recheckAt, deadlineErr := r.noteDeadline(ctx, node, pods)
+	wakeAt, err := r.anticipate(ctx, node, pods)
+	if err := errors.Join(deadlineErr, err); err != nil {
+		return wake.AfterError(err)
+	}
+	return wake.At(decide.Earliest(recheckAt, wakeAt), r.Clock.Now()), nil
+}
+
+func (r *Reconciler) anticipate(ctx context.Context, node *corev1.Node, pods []*decide.Facts) (wakeAt time.Time, err error) {
 	now, held := r.Clock.Now(), slices.ContainsFunc(pods, (*decide.Facts).HoldsDrain)
 	r.announce(node, pods, held, now)
 

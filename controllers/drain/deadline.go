@@ -3,6 +3,7 @@ package drain
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,11 +22,15 @@ import (
 const nodeClaimRecheck = 5 * time.Second
 
 // noteDeadline copies other tools' deadlines onto the node, where every replica can read them and they survive a restart.
-func (r *Reconciler) noteDeadline(ctx context.Context, node *corev1.Node) (wakeAt time.Time, err error) {
+func (r *Reconciler) noteDeadline(ctx context.Context, node *corev1.Node, pods []*decide.Facts) (wakeAt time.Time, err error) {
 	now, described := r.Clock.Now(), decide.DescribeNode(node, r.Cache.Config)
+	_, noted := node.Annotations[v1alpha1.AnnotationEndsAt]
+	if !noted && !slices.ContainsFunc(pods, func(pod *decide.Facts) bool { return pod.Policy.Protects() || pod.PinFor > 0 }) {
+		return wakeAt, nil // Nothing here would read it.
+	}
 	karpenter := terminationTime(node)
 	for _, owner := range node.OwnerReferences {
-		if owner.Kind != "NodeClaim" || !described.Draining || described.ManualCordon {
+		if owner.Kind != "NodeClaim" || described.ManualCordon {
 			continue
 		}
 		claim := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: owner.APIVersion, Kind: owner.Kind}}

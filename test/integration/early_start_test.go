@@ -39,6 +39,11 @@ var _ = Describe("An early start", func() {
 			Expect(workload.PodsCreated()).To(Equal(map[bool]int{true: 0, false: 1}[i < ignored]), taints[i].Key)
 			Expect(workload.Original(ctx)).To(BeServing())
 		}
+
+		for i, workload := range workloads {
+			cluster.Untaint(ctx, fmt.Sprint("n", i), taints[i].Key)
+			Eventually(ctx, workload.StandIns).Should(BeEmpty())
+		}
 	})
 
 	It("follows the taints that the operator is given", Isolated(OperatorFlags("--drain-taints", " example.com/retiring, example.com/patching")), func(ctx SpecContext) {
