@@ -71,6 +71,14 @@ rules:
 - apiGroups:
   - apps.understudy.sh
   resources:
+  - clusterunderstudies/status
+  - handovers/status
+  - understudies/status
+  verbs:
+  - update
+- apiGroups:
+  - apps.understudy.sh
+  resources:
   - handovers
   verbs:
   - create
@@ -79,12 +87,6 @@ rules:
   - list
   - patch
   - watch
-- apiGroups:
-  - apps.understudy.sh
-  resources:
-  - handovers/status
-  verbs:
-  - update
 - apiGroups:
   - authentication.k8s.io
   resources:

@@ -49,6 +49,7 @@ type Node struct {
 	// Released is true if the off switch is on for the node.
 	Released bool
 
+	labels map[string]string
 	taints []corev1.Taint
 }
 
@@ -57,7 +58,7 @@ func DescribeNode(node *corev1.Node, config Config) Node {
 	if node == nil {
 		return Node{}
 	}
-	described := Node{Name: node.Name, UnwatchedSpot: unwatchedSpot(node), Released: Released(node), taints: node.Spec.Taints}
+	described := Node{Name: node.Name, UnwatchedSpot: unwatchedSpot(node), Released: Released(node), labels: node.Labels, taints: node.Spec.Taints}
 	described.EndsAt, _ = time.Parse(time.RFC3339, node.Annotations[v1alpha1.AnnotationEndsAt])
 	tainted := false
 	for _, taint := range node.Spec.Taints {

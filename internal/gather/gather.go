@@ -55,7 +55,7 @@ func (g Gatherer) Coverage(ctx context.Context, pod *corev1.Pod) (*decide.Facts,
 	if facts.Workload, err = g.Workload(ctx, pod.Namespace, kube.Controller(pod)); err != nil {
 		return nil, err
 	}
-	candidates, err := g.candidates(ctx, pod, facts.Workload)
+	candidates, err := g.Candidates(ctx, pod, facts.Workload)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (g Gatherer) Complete(ctx context.Context, facts *decide.Facts) (err error)
 		facts.Handover, err = Get[v1alpha1.Handover](ctx, g.Reader, pod.Namespace, name)
 		return err
 	}
-	if facts.Claims, err = g.claims(ctx, facts.Workload.ReplicaSet); err != nil {
+	if facts.Claims, err = g.Claims(ctx, facts.Workload.ReplicaSet); err != nil {
 		return err
 	}
 	if facts.Budgets, err = g.Budgets(ctx, pod.Namespace, pod.Labels); err != nil {
@@ -155,7 +155,8 @@ func (g Gatherer) Budgets(ctx context.Context, namespace string, podLabels map[s
 	return budgets, nil
 }
 
-func (g Gatherer) candidates(ctx context.Context, pod *corev1.Pod, workload decide.Workload) (candidates decide.Candidates, err error) {
+// Candidates returns the objects that might cover a pod.
+func (g Gatherer) Candidates(ctx context.Context, pod *corev1.Pod, workload decide.Workload) (candidates decide.Candidates, err error) {
 	keys := append(store.Selecting(pod.Labels), store.Target(workload.Ref.Kind, workload.Ref.Name))
 	if replicaSet := workload.ReplicaSet; replicaSet != nil && replicaSet.UID != workload.Ref.UID {
 		keys = append(keys, store.Target(kube.KindReplicaSet, replicaSet.Name))
@@ -176,7 +177,8 @@ func (g Gatherer) candidates(ctx context.Context, pod *corev1.Pod, workload deci
 	return candidates, err
 }
 
-func (g Gatherer) claims(ctx context.Context, replicaSet *appsv1.ReplicaSet) ([]*corev1.PersistentVolumeClaim, error) {
+// Claims returns the volume claims that a ReplicaSet's template names.
+func (g Gatherer) Claims(ctx context.Context, replicaSet *appsv1.ReplicaSet) ([]*corev1.PersistentVolumeClaim, error) {
 	if replicaSet == nil {
 		return nil, nil
 	}

@@ -10,6 +10,7 @@ import (
 	"understudy.sh/understudy/controllers/drain"
 	"understudy.sh/understudy/controllers/handover"
 	"understudy.sh/understudy/controllers/pin"
+	"understudy.sh/understudy/controllers/status"
 	"understudy.sh/understudy/internal/decide"
 	"understudy.sh/understudy/internal/events"
 	"understudy.sh/understudy/internal/gather"
@@ -34,6 +35,7 @@ func addParts(ctx context.Context, mgr ctrl.Manager, config decide.Config, ident
 		(&eviction.Webhook{Client: client, Cache: cache, API: api, Clock: wall, Identity: identity}).SetupWithManager(ctx, mgr),
 		(&handover.Reconciler{Client: client, Cache: cache, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&drain.Reconciler{Client: client, Cache: cache, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
+		(&status.Reconciler{Client: client, Cache: cache, Probe: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&pin.Reconciler{Client: client, Cache: cache, Clock: wall}).SetupWithManager(mgr),
 	)
 }

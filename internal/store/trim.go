@@ -86,6 +86,7 @@ func trimReplicaSet(replicaSet *appsv1.ReplicaSet) {
 	trimAnnotations(template)
 	spec := corev1.PodSpec{
 		NodeName:                      template.Spec.NodeName,
+		NodeSelector:                  template.Spec.NodeSelector,
 		Affinity:                      template.Spec.Affinity,
 		Tolerations:                   template.Spec.Tolerations,
 		TopologySpreadConstraints:     template.Spec.TopologySpreadConstraints,
