@@ -12,8 +12,12 @@ import (
 	"time"
 )
 
-// timeout is generous, so that a slow machine loses no request. Tally.Slowest shows the delay instead.
-const timeout = 5 * time.Second
+// An answer may take long, so that a slow machine loses no request. A connection may not: the kernel sends
+// an unanswered SYN again after a second, which would hide an outage.
+var client = &http.Client{
+	Timeout:   5 * time.Second,
+	Transport: &http.Transport{DialContext: (&net.Dialer{Timeout: 950 * time.Millisecond}).DialContext, DisableKeepAlives: true},
+}
 
 // Tally is the outcome of some traffic.
 type Tally struct {
@@ -59,8 +63,7 @@ func Get(ctx context.Context, url string) error {
 	if err != nil {
 		return err
 	}
-	request.Close = true
-	response, err := (&http.Client{Timeout: timeout}).Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return err
 	}
