@@ -70,7 +70,7 @@ func Make(rule Rule, nodes []Node, last, now time.Time) Plan {
 	var overdue, viable []*job
 	for _, j := range jobs {
 		switch {
-		case p.tight.hours.Next(j.earliest) <= p.tight.deadline(j), p.stillDue(j):
+		case p.tight.hours.Next(j.earliest) <= p.tight.deadline(j), j.planned && p.canSlipTo(j, max(j.wish, j.earliest)):
 			viable = append(viable, j)
 		case p.now > p.tight.deadline(j):
 			overdue = append(overdue, j)
@@ -107,8 +107,6 @@ type job struct {
 	planned bool
 }
 
-func byAge(a, b *job) int { return cmp.Compare(a.rank, b.rank) }
-
 // allowance is a length of time for each drain, with the seconds at which such a drain can begin.
 type allowance struct {
 	seconds int64
@@ -116,6 +114,10 @@ type allowance struct {
 }
 
 func (a allowance) deadline(j *job) int64 { return j.expires - a.seconds }
+
+func (a allowance) admits(j *job, at int64) bool {
+	return at <= a.deadline(j) && a.hours.Next(at) == at
+}
 
 type planner struct {
 	rule     Rule
@@ -178,10 +180,4 @@ func (p planner) jobs(nodes []Node) []*job {
 		j.rank = rank
 	}
 	return jobs
-}
-
-// stillDue reports whether a job can keep its planned time, although it is too late to be given that time anew.
-func (p planner) stillDue(j *job) bool {
-	_, ok := p.keep(j, j.earliest)
-	return ok
 }

@@ -31,7 +31,7 @@ func drawPuzzle(t *rapid.T) puzzle {
 		lifetime: 60 * rapid.IntRange(2, 30).Draw(t, "lifetime"),
 		interval: rapid.SampledFrom([]int{7, 30, 45, 60, 120, 200}).Draw(t, "interval"),
 		drain:    rapid.SampledFrom([]int{1, 10, 45, 90}).Draw(t, "drain"),
-		now:      3*1440 + rapid.IntRange(0, 1439).Draw(t, "now"),
+		now:      3*1440 + 2*rapid.IntRange(0, 719).Draw(t, "now"), // Even, so that midpoints are whole minutes.
 	}
 	z.minAge = max(-1, rapid.IntRange(-z.lifetime, z.lifetime-1).Draw(t, "minAge"))
 	z.last = z.now - rapid.IntRange(0, 400).Draw(t, "sinceLast")
@@ -151,6 +151,7 @@ func (z puzzle) check(t *rapid.T, plan Plan) {
 
 // rapidly runs a property on many more inputs than rapid's default, since few of them are crowded.
 func rapidly(t *testing.T, property func(*rapid.T)) {
+	t.Helper()
 	for range 20 {
 		rapid.Check(t, property)
 	}

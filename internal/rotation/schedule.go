@@ -34,32 +34,39 @@ func (p planner) schedule(jobs []*job) []booking {
 	return schedule
 }
 
-// kept books the jobs that can stay where they wish to be.
+// kept books the jobs that can keep their planned times, and then those whose suggested times fit in between.
 func (p planner) kept(jobs []*job) []booking {
-	wishes := make([]booking, 0, len(jobs))
-	for _, j := range jobs {
-		if j.wish != hours.Never {
-			wishes = append(wishes, booking{j, j.wish})
+	schedule, free := make([]booking, 0, len(jobs)), p.first
+	for _, wish := range wishes(jobs, true) {
+		if at := max(wish.at, free, wish.earliest); p.canSlipTo(wish.job, at) {
+			schedule, free = append(schedule, booking{wish.job, at}), at+p.interval
 		}
 	}
-	slices.SortFunc(wishes, func(a, b booking) int { return cmp.Or(byTime(a, b), byAge(a.job, b.job)) })
-	schedule, free := wishes[:0], p.first
-	for _, wish := range wishes {
-		if at, ok := p.keep(wish.job, max(free, wish.earliest)); ok {
-			schedule, free = append(schedule, booking{wish.job, at}), at+p.interval
+	for _, wish := range wishes(without(jobs, schedule), false) {
+		i, _ := slices.BinarySearchFunc(schedule, wish, byTime)
+		apart := (i == 0 || schedule[i-1].at+p.interval <= wish.at) && (i == len(schedule) || wish.at+p.interval <= schedule[i].at)
+		if apart && wish.at >= wish.earliest && p.full.admits(wish.job, wish.at) {
+			schedule = slices.Insert(schedule, i, wish)
 		}
 	}
 	return schedule
 }
 
-// keep returns the time at which a job has its wish, if it cannot go before free.
-func (p planner) keep(j *job, free int64) (int64, bool) {
-	at := max(j.wish, free)
-	comfortable := at <= p.full.deadline(j) && p.full.hours.Next(at) == at
-	if !j.planned {
-		return at, comfortable && at == j.wish
+// wishes lists the planned times, or else the suggested ones, in order.
+func wishes(jobs []*job, planned bool) (found []booking) {
+	for _, j := range jobs {
+		if j.wish != hours.Never && j.planned == planned {
+			found = append(found, booking{j, j.wish})
+		}
 	}
-	return at, comfortable || at <= j.wish+seconds(slip) && at < j.expires && p.hours.Next(at) == at
+	slices.SortFunc(found, func(a, b booking) int { return cmp.Or(byTime(a, b), cmp.Compare(a.rank, b.rank)) })
+	return found
+}
+
+// canSlipTo reports whether a job with a planned time may go at that time or a later one. Retirements never begin
+// on the dot, and one that is a moment late must not cost a node its place.
+func (p planner) canSlipTo(j *job, at int64) bool {
+	return p.full.admits(j, at) || at <= j.wish+seconds(slip) && at < j.expires && p.hours.Next(at) == at
 }
 
 // fillGaps books each job that lacks a time in the latest gap that gives it a full drain, and moves no other.
