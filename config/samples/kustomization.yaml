@@ -3,5 +3,7 @@ kind: Kustomization
 resources:
   - understudy.yaml
   - understudy_selector.yaml
+  - understudy_agones.yaml
+  - understudy_jobs.yaml
   - clusterunderstudy.yaml
   - handover.yaml

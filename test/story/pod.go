@@ -118,3 +118,14 @@ func (p *Pod) GomegaString() string {
 	return fmt.Sprintf("pod %s on %q: %s, ready=%t terminating=%t gone=%t controller=%q stand-in=%t",
 		p.Name, p.Node(), p.Status.Phase, cluster.Ready(p.Pod), p.DeletionTimestamp != nil, p.Gone, p.ControllerKind(), p.IsStandIn())
 }
+
+// AwaitPod waits until a workload made from PodTemplate has one pod, and that pod serves. Unlike Track, it guards nothing.
+func (s *Scene) AwaitPod(ctx context.Context, name string) *Pod {
+	GinkgoHelper()
+	var pods corev1.PodList
+	Eventually(ctx, func() ([]corev1.Pod, error) {
+		err := s.Client.List(ctx, &pods, client.InNamespace(s.Namespace), client.MatchingLabels{cluster.LabelApp: name})
+		return pods.Items, err
+	}).Should(ConsistOf(WithTransform(func(pod corev1.Pod) *Pod { return s.wrap(&pod) }, BeServing())))
+	return s.wrap(&pods.Items[0])
+}
