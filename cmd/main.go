@@ -28,7 +28,9 @@ type globals struct {
 type commands struct {
 	globals
 
-	Run runCommand `cmd:"" default:"withargs" help:"Run the operator. This is the default."`
+	Run      runCommand      `cmd:"" default:"withargs" help:"Run the operator. This is the default."`
+	Cleanup  cleanupCommand  `cmd:"" help:"Remove all that Understudy has put on other objects. Stop the operator first."`
+	Failsafe failsafeCommand `cmd:"" help:"Remove Understudy's budgets if its operator is dead."`
 }
 
 type runCommand struct {

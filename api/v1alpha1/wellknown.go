@@ -46,6 +46,14 @@ const (
 	AnnotationRetiring = "understudy.sh/retiring"
 )
 
+// Marks of a surge that v0.3 left in progress.
+const (
+	// AnnotationBaseReplicas is a Deployment's replica count before v0.3 raised it.
+	AnnotationBaseReplicas = "understudy.sh/base-replicas"
+	// SurgedCost is the deletion cost of the pod that it did so for.
+	SurgedCost = "-1000"
+)
+
 // Names of the installation.
 const (
 	// WebhookName is the name of the eviction webhook, inside its configuration.

@@ -4,3 +4,4 @@ resources:
   - ../base
 components:
   - ../components/admission-policies
+  - ../components/takeover

@@ -117,7 +117,10 @@ rules:
   resources:
   - poddisruptionbudgets
   verbs:
+  - create
+  - delete
   - list
+  - patch
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1

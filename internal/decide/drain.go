@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +39,8 @@ func Anticipate(f *Facts, drainHeld bool, now time.Time) Initiative {
 	if !f.Node.EndsAt.IsZero() {
 		return f.beforeNodeEnds(movable, now)
 	}
-	if movable && (f.Policy.EarlyStart || drainHeld) && !SpentEarlyStart(f.Handover) {
+	// A budget that waits for the hold to be proven is opened only by a stand-in, and the webhook may be unable to start one.
+	if movable && (f.Policy.EarlyStart || drainHeld || slices.ContainsFunc(f.Budgets, OwnBudget)) && !SpentEarlyStart(f.Handover) {
 		return Initiative{Request: v1alpha1.Request{Trigger: v1alpha1.TriggerEarlyStart}}
 	}
 	return Initiative{}

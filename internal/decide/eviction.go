@@ -2,10 +2,8 @@ package decide
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"understudy.sh/understudy/api/v1alpha1"
@@ -203,11 +201,16 @@ func (q question) hold() Verdict {
 
 // guardedByBudget is true only while our budget really stands. Before it exists, while it is lifted for a sibling, or where
 // the user has a budget of their own, the webhook holds instead, so that budget mode has no unprotected moment.
+// So it does while the budget is open for another pod: it stays open for a moment after that pod has gone.
 func (q question) guardedByBudget() bool {
-	return q.Policy.Mechanism == v1alpha1.MechanismBudget && slices.ContainsFunc(q.Budgets, func(budget *policyv1.PodDisruptionBudget) bool {
-		_, retiring := budget.Annotations[v1alpha1.AnnotationRetiring]
-		return OwnBudget(budget) && !retiring && budget.DeletionTimestamp == nil
-	})
+	if q.Policy.Mechanism != v1alpha1.MechanismBudget || len(q.Budgets) != 1 {
+		return false
+	}
+	budget := q.Budgets[0]
+	_, retiring := budget.Annotations[v1alpha1.AnnotationRetiring]
+	stands := OwnBudget(budget) && BudgetOwner(budget) == q.Policy.Source.GetName() && !retiring && budget.DeletionTimestamp == nil
+	current := budget.Status.ObservedGeneration >= budget.Generation // Or the API server would tell the drainer to stay away for 10 s.
+	return stands && current && (budget.Status.DisruptionsAllowed == 0 || kube.Ready(q.StandIn))
 }
 
 func (q question) trigger() v1alpha1.Trigger {

@@ -23,6 +23,7 @@ func TestAnswer(t *testing.T) {
 	ownBudget := func(annotations map[string]string) edit {
 		return func(m *decide.Move) {
 			underBudget(0, 1)(m)
+			m.Budgets[0].Name = decide.BudgetName(m.Policy.Source.GetName())
 			m.Budgets[0].Labels, m.Budgets[0].Annotations = map[string]string{v1alpha1.LabelOwned: "true"}, annotations
 		}
 	}
@@ -83,6 +84,11 @@ func TestAnswer(t *testing.T) {
 		{name: "a drain past the cap", edits: []edit{cordoned}, eviction: decide.Eviction{CappedMoves: 10}, cause: v1alpha1.CauseHandoverStarted, records: drain},
 		{name: "budget mode", edits: []edit{cordoned, budgetMode, ownBudget(nil)}, allowed: decide.AllowBudgetMode, records: drain},
 		{name: "budget mode before the budget exists", edits: []edit{cordoned, budgetMode}, cause: v1alpha1.CauseHandoverStarted, records: drain},
+		{name: "budget mode with a budget that is open for another pod", cause: v1alpha1.CauseHandoverInProgress,
+			edits: []edit{drained, budgetMode, ownBudget(nil), func(m *decide.Move) { m.Budgets[0].Status.DisruptionsAllowed = 1 }}},
+		{name: "budget mode with a budget that its own stand-in has opened", allowed: decide.AllowBudgetMode,
+			edits: []edit{drained, standInOn("b", time.Second), budgetMode, ownBudget(nil), func(m *decide.Move) { m.Budgets[0].Status.DisruptionsAllowed = 1 }}},
+		{name: "budget mode with a second budget", edits: []edit{drained, budgetMode, ownBudget(nil), underBudget(1, 0)}, cause: v1alpha1.CauseHandoverInProgress},
 		{name: "budget mode with a retiring budget", edits: []edit{drained, budgetMode, ownBudget(map[string]string{v1alpha1.AnnotationRetiring: ""})},
 			cause: v1alpha1.CauseHandoverInProgress},
 		{name: "a node with time left", edits: []edit{nodeEndsIn(2 * time.Minute)}, cause: v1alpha1.CauseHandoverStarted, records: drain},

@@ -109,11 +109,6 @@ func Released(object metav1.Object) bool {
 	return released
 }
 
-// OwnBudget reports whether Understudy manages a budget.
-func OwnBudget(budget *policyv1.PodDisruptionBudget) bool {
-	return budget.Labels[v1alpha1.LabelOwned] == "true"
-}
-
 // Earliest returns the earlier of two times, where zero means never.
 func Earliest(a, b time.Time) time.Time {
 	if a.IsZero() || (!b.IsZero() && b.Before(a)) {

@@ -101,6 +101,11 @@ func (p planner) worthAdopting() bool {
 	return available < p.wanted()
 }
 
+// WorthAdopting is that rule for a stand-in whose Handover may be gone. replicaSet may be nil, and peers are its pods.
+func WorthAdopting(standIn *corev1.Pod, replicaSet *appsv1.ReplicaSet, peers []corev1.Pod, now time.Time) bool {
+	return planner{Move: &Move{Facts: Facts{StandIn: standIn, Workload: Workload{ReplicaSet: replicaSet}}, Peers: peers}, now: now}.worthAdopting()
+}
+
 func (p planner) duplicate() (Step, bool) {
 	if p.Rival == nil {
 		return Step{}, false

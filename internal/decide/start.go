@@ -37,6 +37,8 @@ func (p planner) noStandIn() (Step, bool) {
 	switch at := replaceAt(status.StandIn); {
 	case p.wanted() == 0:
 		return p.wait(v1alpha1.ReasonWaitingForTurn, "ReplicaSet %s is scaling to 0, so the original needs no stand-in.", p.Workload.ReplicaSet.Name), true
+	case p.surgedFor():
+		return p.wait(v1alpha1.ReasonWaitingForTurn, "Waiting for the extra pod that v0.3 added to %s, which replaces this one.", p.Workload), true
 	case status.Reason == v1alpha1.ReasonGaveWay && p.rolloutNeedsQuota():
 		return p.wait(v1alpha1.ReasonGaveWay, gaveWayToRollout, p.Workload), true
 	case p.Policy.Surge > 0 && !p.Node.HasDeadline() && p.ahead(p.Siblings) >= p.Policy.Surge:
@@ -51,6 +53,12 @@ func (p planner) noStandIn() (Step, bool) {
 	step.Status.StandIn.Name, step.Status.StandIn.CreatedAt = name, new(metav1.NewTime(p.now.Truncate(time.Second)))
 	step.AvoidNode = p.avoidNode()
 	return step, true
+}
+
+// surgedFor is true until the takeover has ended a surge that v0.3 began for the original.
+func (p planner) surgedFor() bool {
+	deployment := p.Workload.Deployment
+	return deployment != nil && deployment.Annotations[v1alpha1.AnnotationBaseReplicas] != "" && p.Pod.Annotations[corev1.PodDeletionCost] == v1alpha1.SurgedCost
 }
 
 func replaceAt(standIn v1alpha1.StandInStatus) time.Time {

@@ -78,3 +78,8 @@ func DrainHeld(node string, pods []string) Event {
 func EvictedInTime(node string, endsAt time.Time) Event {
 	return Event{corev1.EventTypeWarning, "NodeDeadline", "Evict", fmt.Sprintf("Evicted because node %s ends at %s", node, endsAt.UTC().Format(time.RFC3339))}
 }
+
+// BudgetRemoved is for the Understudy whose budget it was.
+func BudgetRemoved(budget, reason, why string) Event {
+	return Event{corev1.EventTypeNormal, reason, "RemoveBudget", fmt.Sprintf("Removed PodDisruptionBudget %s: %s", budget, why)}
+}

@@ -10,6 +10,8 @@ const (
 	AnnotationKarpenterTermination = "karpenter.sh/nodeclaim-termination-timestamp"
 	// LabelKarpenterNodePool is on every node that Karpenter manages.
 	LabelKarpenterNodePool = "karpenter.sh/nodepool"
+	// LabelRolloutHash tells the revisions of an Argo Rollout apart.
+	LabelRolloutHash = "rollouts-pod-template-hash"
 	// AnnotationRequestEvictOnly opts a pod into the descheduler's evictions in the background.
 	AnnotationRequestEvictOnly = "descheduler.alpha.kubernetes.io/request-evict-only"
 	// AnnotationEvictionInProgress tells the descheduler that such an eviction is under way.

@@ -2,6 +2,8 @@ package kube
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"strings"
 
@@ -45,4 +47,14 @@ func Truncate(text string, limit int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+}
+
+// FitName shortens an object's name to at most limit bytes. Names that differ still do.
+func FitName(name string, limit int) string {
+	if len(name) <= limit {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := fmt.Sprintf("-%x", sum[:5])
+	return strings.TrimRight(name[:limit-len(suffix)], "-.") + suffix
 }

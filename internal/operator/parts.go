@@ -7,10 +7,12 @@ import (
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"understudy.sh/understudy/controllers/budget"
 	"understudy.sh/understudy/controllers/drain"
 	"understudy.sh/understudy/controllers/handover"
 	"understudy.sh/understudy/controllers/pin"
 	"understudy.sh/understudy/controllers/status"
+	"understudy.sh/understudy/controllers/takeover"
 	"understudy.sh/understudy/internal/decide"
 	"understudy.sh/understudy/internal/events"
 	"understudy.sh/understudy/internal/gather"
@@ -36,6 +38,8 @@ func addParts(ctx context.Context, mgr ctrl.Manager, config decide.Config, ident
 		(&handover.Reconciler{Client: client, Cache: cache, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&drain.Reconciler{Client: client, Cache: cache, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&status.Reconciler{Client: client, Cache: cache, Probe: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
+		(&budget.Reconciler{Client: client, Cache: cache, Prober: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
+		(&takeover.Reconciler{Client: client, Cache: cache, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&pin.Reconciler{Client: client, Cache: cache, Clock: wall}).SetupWithManager(mgr),
 	)
 }

@@ -7,4 +7,5 @@ resources:
   - handovers.yaml
   - nodes.yaml
   - pods.yaml
+  - replicasets.yaml
   - move_role.yaml

@@ -20,7 +20,8 @@ spec:
         object.metadata.?labels == oldObject.metadata.?labels &&
         object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
         object.metadata.?finalizers == oldObject.metadata.?finalizers &&
-        object.spec.?taints == oldObject.spec.?taints &&
+        (object.spec.?taints == oldObject.spec.?taints ||
+          object.spec.?taints.orValue([]) == oldObject.spec.?taints.orValue([]).filter(taint, taint.key != 'understudy.sh/terminating')) &&
         object.spec.?providerID == oldObject.spec.?providerID &&
         object.spec.?podCIDRs == oldObject.spec.?podCIDRs
       message: Understudy may only annotate and cordon a node

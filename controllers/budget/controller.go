@@ -1,0 +1,81 @@
+// Package budget keeps the PodDisruptionBudget of each Understudy in budget mode, and removes it without a gap.
+package budget
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"understudy.sh/understudy/internal/decide"
+	"understudy.sh/understudy/internal/events"
+	"understudy.sh/understudy/internal/gather"
+	"understudy.sh/understudy/internal/kube"
+	"understudy.sh/understudy/internal/probe"
+	"understudy.sh/understudy/internal/wake"
+)
+
+// +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=create;patch;delete
+
+// Reconciler reconciles the budgets of Understudies.
+type Reconciler struct {
+	// Client's reads wait until the cache has its own writes, and Cache's do not.
+	Client client.Client
+	Cache  gather.Gatherer
+	Prober *probe.Prober
+	Events events.Recorder
+	Clock  clock.PassiveClock
+
+	informers cache.Informers
+	indexing  sync.Once
+	// inUse is false until the first budget is met, so that a cluster with none pays for neither the label index nor pod events.
+	inUse atomic.Bool
+}
+
+// Reconcile looks after one Understudy's budget.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	guard, err := r.gather(ctx, request.NamespacedName)
+	if guard == nil {
+		return ctrl.Result{}, err
+	}
+	step := decide.NextForBudget(guard, r.Clock.Now())
+	switch {
+	case step.Delete && step.Why.Reason == decide.ReasonSwitchedToHold && r.holdJustBroke(ctx, request.Namespace):
+		return ctrl.Result{RequeueAfter: time.Second}, nil
+	case step.Delete:
+		err = r.remove(ctx, guard, step.Why)
+	case step.Write == nil:
+	case guard.Budget == nil:
+		err = r.Client.Create(ctx, step.Write)
+	case !equality.Semantic.DeepEqual(guard.Budget, step.Write):
+		err = r.Client.Patch(ctx, step.Write, client.MergeFromWithOptions(guard.Budget, client.MergeFromWithOptimisticLock{}))
+	}
+	if err != nil {
+		return wake.AfterError(err)
+	}
+	return wake.At(step.WakeAt, r.Clock.Now()), nil
+}
+
+// holdJustBroke asks once more, since the proof may be some seconds old and a budget that has gone is not put back.
+func (r *Reconciler) holdJustBroke(ctx context.Context, namespace string) bool {
+	reached, err := probe.Send(ctx, r.Client, namespace)
+	return !reached && !decide.Refusal(err) // A tenant's policy that refuses the probe says nothing of the webhook.
+}
+
+func (r *Reconciler) remove(ctx context.Context, guard *decide.Guard, why decide.Finding) error {
+	if err := kube.Delete(ctx, r.Client, guard.Budget.DeepCopy()); err != nil {
+		return fmt.Errorf("deleting the budget: %w", err)
+	}
+	ctrl.LoggerFrom(ctx).Info("Removed a budget", "budget", guard.Budget.Name, "reason", why.Reason, "detail", why.Message)
+	if guard.Understudy != nil {
+		r.Events.Publish(guard.Understudy, guard.Budget, events.BudgetRemoved(guard.Budget.Name, why.Reason, why.Message))
+	}
+	return nil
+}
