@@ -210,7 +210,8 @@ func (q question) guardedByBudget() bool {
 	_, retiring := budget.Annotations[v1alpha1.AnnotationRetiring]
 	stands := OwnBudget(budget) && BudgetOwner(budget) == q.Policy.Source.GetName() && !retiring && budget.DeletionTimestamp == nil
 	current := budget.Status.ObservedGeneration >= budget.Generation // Or the API server would tell the drainer to stay away for 10 s.
-	return stands && current && (budget.Status.DisruptionsAllowed == 0 || kube.Ready(q.StandIn))
+	earned := Underway(q.Handover) && kube.Ready(q.StandIn) && !q.StandInNode.Draining
+	return stands && current && (budget.Status.DisruptionsAllowed == 0 || earned)
 }
 
 func (q question) trigger() v1alpha1.Trigger {

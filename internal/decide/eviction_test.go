@@ -27,6 +27,7 @@ func TestAnswer(t *testing.T) {
 			m.Budgets[0].Labels, m.Budgets[0].Annotations = map[string]string{v1alpha1.LabelOwned: "true"}, annotations
 		}
 	}
+	open := func(m *decide.Move) { m.Budgets[0].Status.DisruptionsAllowed = 1 }
 	relaxed := inPhase(v1alpha1.HandoverRelaxed, v1alpha1.ReasonDeadlineExceeded, time.Second)
 
 	for _, test := range []struct {
@@ -83,6 +84,8 @@ func TestAnswer(t *testing.T) {
 		{name: "an eviction past the cap", eviction: decide.Eviction{CappedMoves: 10}, cause: v1alpha1.CauseTooManyMoves},
 		{name: "a drain past the cap", edits: []edit{cordoned}, eviction: decide.Eviction{CappedMoves: 10}, cause: v1alpha1.CauseHandoverStarted, records: drain},
 		{name: "budget mode", edits: []edit{cordoned, budgetMode, ownBudget(nil)}, allowed: decide.AllowBudgetMode, records: drain},
+		{name: "budget mode, opened by a Ready stand-in", edits: []edit{drained, budgetMode, ownBudget(nil), open, standInOn("b", 0)}, allowed: decide.AllowBudgetMode},
+		{name: "budget mode, opened by another's", edits: []edit{drained, budgetMode, ownBudget(nil), open}, cause: v1alpha1.CauseHandoverInProgress},
 		{name: "budget mode before the budget exists", edits: []edit{cordoned, budgetMode}, cause: v1alpha1.CauseHandoverStarted, records: drain},
 		{name: "budget mode with a budget that is open for another pod", cause: v1alpha1.CauseHandoverInProgress,
 			edits: []edit{drained, budgetMode, ownBudget(nil), func(m *decide.Move) { m.Budgets[0].Status.DisruptionsAllowed = 1 }}},

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -62,7 +63,13 @@ func (p planner) canAdoptFirst() bool {
 	tie := slices.ContainsFunc(p.Peers, func(peer corev1.Pod) bool {
 		return peer.UID != p.Pod.UID && kube.Active(&peer) && peer.Annotations[corev1.PodDeletionCost] == lowestCost
 	}) || p.StandIn.Annotations[corev1.PodDeletionCost] == lowestCost
-	return active == p.wanted() && available == active && !tie && !p.budgetShared()
+	return active == p.wanted() && available == active && !tie && !p.budgetShared() && !p.rollingOut()
+}
+
+// rollingOut is true if the workload might act on a moment's surplus. Its controller counts the adopted stand-in and
+// the original as two available pods, and could retire one old pod too many. A lone pod beside an unready version is safe.
+func (p planner) rollingOut() bool {
+	return slices.ContainsFunc(p.otherVersions(), func(other appsv1.ReplicaSet) bool { return other.Status.AvailableReplicas > 0 || p.wanted() > 1 })
 }
 
 // budgetShared is true for a budget that other workloads draw on. Only a real eviction takes its share of that atomically.

@@ -152,6 +152,10 @@ func (p planner) drainEnded() (Step, bool) {
 }
 
 func (p planner) overdue() (Step, bool) {
+	var waitedFor string
+	if !p.Handover.Status.Phase.Ended() { // Otherwise it tells of an earlier request.
+		waitedFor = p.Handover.Status.Message
+	}
 	switch {
 	case p.now.Before(p.deadline):
 		return Step{}, false
@@ -160,9 +164,9 @@ func (p planner) overdue() (Step, bool) {
 	case p.trigger() == v1alpha1.TriggerEarlyStart:
 		return p.callOff(v1alpha1.ReasonUnclaimed, "No eviction came by the deadline. A later one gets a full hold."), true
 	case p.deadline.Before(RequestedAt(p.Handover).Add(p.Policy.Deadline)) && p.Node.HasDeadline():
-		return p.fail(v1alpha1.ReasonNodeDeadline, "Node %s ends at %s. %s", p.Node.Name, timestamp(p.Node.EndsAt), p.Handover.Status.Message), true
+		return p.fail(v1alpha1.ReasonNodeDeadline, "Node %s ends at %s. %s", p.Node.Name, timestamp(p.Node.EndsAt), waitedFor), true
 	}
-	return p.fail(v1alpha1.ReasonDeadlineExceeded, "The deadline passed. %s", p.Handover.Status.Message), true
+	return p.fail(v1alpha1.ReasonDeadlineExceeded, "The deadline passed. %s", waitedFor), true
 }
 
 func (p planner) standInLost() (Step, bool) {

@@ -174,7 +174,12 @@ func CreateFailed(move *Move, err error, neighbours Neighbours, now time.Time) S
 
 // rolloutTookQuota is true while a pod that an earlier stand-in gave way to is starting. It will replace the original by itself.
 func (p planner) rolloutTookQuota() bool {
-	return p.Handover.Status.StandIn.Attempt > 0 && slices.ContainsFunc(p.ReplicaSets, func(replicaSet appsv1.ReplicaSet) bool {
-		return replicaSet.UID != p.Workload.ReplicaSet.UID && ptr.Deref(replicaSet.Spec.Replicas, 1) > 0
+	return p.Handover.Status.StandIn.Attempt > 0 && len(p.otherVersions()) > 0
+}
+
+// otherVersions are the workload's other ReplicaSets that want pods.
+func (p planner) otherVersions() []appsv1.ReplicaSet {
+	return slices.DeleteFunc(slices.Clone(p.ReplicaSets), func(replicaSet appsv1.ReplicaSet) bool {
+		return replicaSet.UID == p.Workload.ReplicaSet.UID || ptr.Deref(replicaSet.Spec.Replicas, 1) == 0
 	})
 }

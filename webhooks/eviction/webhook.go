@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/clock"
@@ -24,6 +25,7 @@ import (
 	"understudy.sh/understudy/internal/store"
 )
 
+// +kubebuilder:rbac:groups="",resources=pods,verbs=get;patch
 // +kubebuilder:webhook:name=eviction-hold.understudy.sh,path=/observe-eviction,mutating=false,failurePolicy=ignore,sideEffects=NoneOnDryRun,timeoutSeconds=5,groups="",versions=v1,resources=pods/eviction,verbs=create,admissionReviewVersions=v1
 
 const (
@@ -99,7 +101,24 @@ func (w *Webhook) decide(ctx context.Context, counter gather.Gatherer, request r
 		}
 		request.CappedMoves = len(capped)
 	}
-	return facts, decide.Answer(facts, request.Eviction, w.Clock.Now()), nil
+	verdict := decide.Answer(facts, request.Eviction, w.Clock.Now())
+	if (verdict.Allowed == decide.AllowNotReady || verdict.Allowed == decide.AllowStandIn) && w.refresh(ctx, facts) {
+		verdict = decide.Answer(facts, request.Eviction, w.Clock.Now())
+	}
+	return facts, verdict, nil
+}
+
+// refresh reads the pod past the cache. A pod that turned Ready a moment ago may already be the only one that serves.
+func (w *Webhook) refresh(ctx context.Context, facts *decide.Facts) bool {
+	live, _ := gather.Get[corev1.Pod](ctx, w.API, facts.Pod.Namespace, facts.Pod.Name)
+	if live == nil || live.ResourceVersion == facts.Pod.ResourceVersion {
+		return false
+	}
+	fresh, err := w.Cache.Pod(ctx, live)
+	if err == nil {
+		*facts = *fresh
+	}
+	return err == nil
 }
 
 // recordInTime starts the write that a verdict needs. If that is slow the verdict stands, and the write goes on behind it.
