@@ -18,7 +18,7 @@ test-unit: ## Run the tests that need no cluster.
 test-integration: cluster-tools ## Run the specs on a local control plane. FOCUS=regexp picks some.
 	$(GO_RACE) build $(RACE) -o bin/manager$(RACE) ./cmd
 	TEST_MANAGER=bin/manager$(RACE) $(GINKGO) --tags=integration --procs=$(PROCS) --randomize-all --timeout=20m \
-		$(if $(FOCUS),--focus="$$FOCUS") $(GINKGO_FLAGS) ./test/integration
+		$(if $(FOCUS),--focus="$$FOCUS") $(GINKGO_FLAGS) ./test/integration -- $(SUITE_FLAGS)
 
 .PHONY: demo
 demo: cluster-tools build ## Drain a node twice, without and with Understudy, and compare.

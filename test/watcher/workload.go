@@ -157,8 +157,22 @@ func (w *Workload) observePod(pod *corev1.Pod, deleted bool) {
 	case !serving && life.serving:
 		life.serving = false
 		w.serving--
-		w.fellTo(w.serving, "pod "+pod.Name+" stopped serving")
+		w.fellTo(w.serving, "pod "+pod.Name+" stopped serving: "+whyNotServing(pod, deleted))
 	}
+}
+
+func whyNotServing(pod *corev1.Pod, deleted bool) string {
+	switch {
+	case slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool { return condition.Type == corev1.DisruptionTarget }):
+		return "it was evicted"
+	case pod.DeletionTimestamp == nil && !deleted:
+		return "it is not Ready"
+	case hasLowestCost(pod):
+		return "it was deleted in favour of a stand-in"
+	case pod.Labels[v1alpha1.LabelHandover] != "":
+		return "it was a stand-in, and was deleted"
+	}
+	return "it was deleted"
 }
 
 func (w *Workload) observeSlice(slice *discoveryv1.EndpointSlice, deleted bool) {

@@ -13,7 +13,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path"
-	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,7 +37,7 @@ type Write struct {
 
 // Housekeeping reports whether the write goes on with or without a move: Leases, reviews and the webhook's probe.
 func (w Write) Housekeeping() bool {
-	return w.Name == v1alpha1.ProbePodName || slices.Contains([]string{"leases", "tokenreviews", "subjectaccessreviews"}, w.Resource)
+	return w.Name == v1alpha1.ProbePodName || w.Resource == "leases" || strings.HasSuffix(w.Resource, "reviews")
 }
 
 func (w Write) String() string {
