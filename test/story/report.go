@@ -28,11 +28,11 @@ func (s *Scene) report(ctx context.Context) {
 
 	if s.operator == nil {
 		others := func(line string) bool { return !strings.Contains(line, s.Namespace) && strings.Contains(line, "spec-") }
-		section("Operator, less other specs' lines", strings.Join(slices.DeleteFunc(strings.Split(read(s.shared.Log), "\n"), others), "\n"))
+		section("Operator, less other specs' lines", readLog(s.shared.Log, others))
 		return
 	}
 	for _, replica := range s.operator.History() {
-		section("Operator "+replica.Name, read(replica.LogPath()))
+		section("Operator "+replica.Name, readLog(replica.LogPath(), func(string) bool { return false }))
 	}
 }
 
@@ -41,10 +41,13 @@ func section(title, text string) {
 	GinkgoWriter.Printf("\n--- %s\n%s\n", title, strings.Join(lines[max(0, len(lines)-reportedLines):], "\n"))
 }
 
-func read(path string) string {
+// readLog also leaves out the line that each controller and watch writes as it starts.
+func readLog(path string, leaveOut func(line string) bool) string {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err.Error()
 	}
-	return string(text)
+	return strings.Join(slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool {
+		return leaveOut(line) || strings.Contains(line, `"msg":"Starting `)
+	}), "\n")
 }
