@@ -50,7 +50,7 @@ func Run(ctx context.Context, restConfig *rest.Config, namespace string, options
 	if err != nil {
 		return err
 	}
-	mgr, err := newManager(restConfig, namespace, options)
+	mgr, err := newManager(restConfig, namespace, options, ctx.Done())
 	if err != nil {
 		return err
 	}
@@ -64,10 +64,10 @@ func Run(ctx context.Context, restConfig *rest.Config, namespace string, options
 	if err := errors.Join(addChecks(mgr), addParts(ctx, mgr, config, identity.Status.UserInfo.Username)); err != nil {
 		return err
 	}
-	return mgr.Start(ctx)
+	return mgr.Start(lingering(ctx))
 }
 
-func newManager(restConfig *rest.Config, namespace string, options *Options) (ctrl.Manager, error) {
+func newManager(restConfig *rest.Config, namespace string, options *Options, stop <-chan struct{}) (ctrl.Manager, error) {
 	host, port, err := splitAddress(options.WebhookAddress)
 	if err != nil {
 		return nil, fmt.Errorf("--webhook-address must be HOST:PORT or :PORT: %w", err)
@@ -81,7 +81,7 @@ func newManager(restConfig *rest.Config, namespace string, options *Options) (ct
 		Scheme:        Scheme(),
 		Cache:         cache.Options{DefaultTransform: store.Trim},
 		Client:        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
-		WebhookServer: webhook.NewServer(serving),
+		WebhookServer: lingeringServer{Server: webhook.NewServer(serving), stop: stop},
 		Metrics: metricsserver.Options{
 			BindAddress:    options.MetricsAddress,
 			SecureServing:  true,
