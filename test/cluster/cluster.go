@@ -36,6 +36,8 @@ type Options struct {
 	CRDs []string
 	// QPS limits the controller manager and the scheduler. The default is Kubernetes' own: 20 and 50.
 	QPS int
+	// NoKwok leaves nodes and pods as they are written.
+	NoKwok bool
 	// APIServerFlags and ControllerManagerFlags come after the usual flags, and so override them.
 	APIServerFlags, ControllerManagerFlags []string
 }

@@ -103,8 +103,12 @@ func (c *Cluster) startControllers(ctx context.Context, options Options) error {
 	if err := os.WriteFile(c.group.path("stages.yaml"), stages, 0o600); err != nil {
 		return err
 	}
+	managed := "--manage-all-nodes"
+	if options.NoKwok {
+		managed = "--manage-single-node=none"
+	}
 	if _, err := c.group.start("kwok", program("kwok"), serverEnv, "--kubeconfig="+c.Kubeconfig, "--config=stages.yaml",
-		"--manage-all-nodes", "--node-lease-duration-seconds=40", "--node-ip="+loopback, "--cidr=10.128.0.1/10"); err != nil {
+		managed, "--node-lease-duration-seconds=40", "--node-ip="+loopback, "--cidr=10.128.0.1/10"); err != nil {
 		return err
 	}
 	return manager.await(ctx, func(ctx context.Context) error { return c.admitsPods(ctx, "default") })
