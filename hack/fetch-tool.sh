@@ -5,6 +5,8 @@
 #   fetch-tool.sh DIR module MODULE_DIR PACKAGE
 #   fetch-tool.sh DIR conda NAME=VERSION...
 #   fetch-tool.sh DIR kubernetes VERSION
+#   fetch-tool.sh DIR debian PROGRAM PACKAGE...
+#   fetch-tool.sh DIR prometheus VERSION
 set -euo pipefail
 
 dir=$1 source=$2
@@ -47,6 +49,34 @@ from_kubernetes() {
 		[[ ${got:0:64} == "${want:0:64}" ]] || fail "$url has the SHA-256 ${got:0:64}, but its release says ${want:0:64}"
 		chmod +x "$staging/bin/$program"
 	done
+}
+
+# The program comes from the first of the packages that exists. Nothing is installed, so this needs no root and starts no service.
+from_debian() {
+	local program=$1 package
+	local apt=(-qq -o "Dir::State::Lists=$staging/lists" -o "Dir::Cache=$staging/cache" -o "APT::Sandbox::User=$(id -un)")
+	shift
+	mkdir -p "$staging/lists/partial" "$staging/cache"
+	apt-get "${apt[@]}" update
+	for package; do
+		if (cd "$staging" && apt-get "${apt[@]}" download "$package" 2>"$staging/errors"); then
+			dpkg-deb --extract "$staging"/*.deb "$staging/root"
+			cp "$staging/root/usr/bin/$program" "$staging/bin"
+			return
+		fi
+	done
+	fail "could not download any of these packages: $*" "$(<"$staging/errors")"
+}
+
+from_prometheus() {
+	local release name want got
+	release=${PROMETHEUS_RELEASES:-https://github.com/prometheus/prometheus/releases/download}/v$1
+	name=prometheus-$1.$(go env GOHOSTOS)-$(go env GOHOSTARCH)
+	download "$release/$name.tar.gz" >"$staging/archive" || fail "could not download $release/$name.tar.gz"
+	want=$(download "$release/sha256sums.txt" | grep -F "$name.tar.gz") || fail "$release/sha256sums.txt has no line for $name.tar.gz"
+	got=$(sha256sum <"$staging/archive")
+	[[ ${got:0:64} == "${want:0:64}" ]] || fail "$name.tar.gz has the SHA-256 ${got:0:64}, but its release says ${want:0:64}"
+	tar -xzf "$staging/archive" -C "$staging/bin" --strip-components=1 "$name/promtool"
 }
 
 # Go is the one program that is sure to be there.
