@@ -9,8 +9,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	harness "understudy.sh/understudy/test/cluster"
@@ -25,7 +23,7 @@ var (
 	histogramSeries = regexp.MustCompile(`_(bucket|count|sum)$`)
 )
 
-var _ = It("serves, to the monitoring component's token, every metric that the alerts and the dashboard use", Isolated(), func(ctx SpecContext) {
+var _ = It("serves, to the monitoring component's identity, every metric that the alerts and the dashboard use", Isolated(), func(ctx SpecContext) {
 	shipped, err := monitoring.Read()
 	Expect(err).NotTo(HaveOccurred())
 	queries := shipped.Panels
@@ -37,12 +35,10 @@ var _ = It("serves, to the monitoring component's token, every metric that the a
 	documented := regexp.MustCompile(`understudy_\w+`).FindAllString(string(page), -1)
 
 	Expect(cluster.Kubectl(ctx, "create", "--filename", harness.Path("config/components/monitoring/scraper.yaml")).Run()).To(Succeed())
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Operator().Namespace(), Name: "understudy-scraper"}}
-	Eventually(ctx, func() []byte {
-		cluster.Refresh(ctx, secret)
-		return secret.Data[corev1.ServiceAccountTokenKey]
-	}).ShouldNot(BeEmpty())
-	scraper := &harness.Connection{Config: &rest.Config{BearerToken: string(secret.Data[corev1.ServiceAccountTokenKey])}}
+	// The local control plane runs no token controller to fill the Secret in.
+	token, err := cluster.Kubectl(ctx, "create", "token", "understudy-scraper", "--namespace", cluster.Operator().Namespace()).Output()
+	Expect(err).NotTo(HaveOccurred())
+	scraper := &harness.Connection{Config: &rest.Config{BearerToken: strings.TrimSpace(string(token))}}
 
 	Eventually(ctx, func(g Gomega) {
 		served, err := scraper.Scrape(ctx, cluster.Operator().Replicas()[0].MetricsAddress)
