@@ -1,0 +1,70 @@
+//go:build e2e
+
+package e2e_test
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"understudy.sh/understudy/test/e2e/rig"
+)
+
+var _ = Describe("The legacy-budget overlay", Ordered, func() {
+	var web *rig.Web
+	budgets := func(ctx context.Context) ([]policyv1.PodDisruptionBudget, error) {
+		var list policyv1.PodDisruptionBudgetList
+		err := lab.Client.List(ctx, &list, client.InNamespace(web.Deployment.Namespace))
+		return list.Items, err
+	}
+
+	BeforeAll(func(ctx SpecContext) {
+		DeferCleanup(func(ctx SpecContext) {
+			inOperatorNamespace(ctx, "delete", "cronjobs,jobs", "--selector=app.kubernetes.io/component=failsafe")
+			lab.Install(ctx, "config/default")
+		})
+		lab.Install(ctx, "config/overlays/legacy-budget")
+		web = lab.Deploy(ctx, lab.Nodes[0]).Protect(ctx)
+		Expect(budgets(ctx)).To(HaveLen(1))
+	})
+
+	It("loses no request in a drain", func(ctx SpecContext) {
+		node := web.Original.Spec.NodeName
+		load := web.StartLoad(ctx, lab.NodeOtherThan(node), 50)
+
+		took := lab.Drain(ctx, node)
+		web.AwaitOnlyPod(ctx)
+
+		tally := load.Stop(ctx)
+		AddReportEntry("Drain", took)
+		AddReportEntry("Traffic", tally)
+		Expect(tally.Lost).To(BeZero(), tally.String())
+	})
+
+	It("has a failsafe that removes a dead operator's budgets, with every node cordoned", func(ctx SpecContext) {
+		Eventually(ctx, budgets).Should(HaveLen(1))
+		inOperatorNamespace(ctx, "scale", "deployment", rig.OperatorDeployment, "--replicas=0")
+		Eventually(ctx, lab.OperatorPods).Should(BeEmpty())
+		DeferCleanup(func(ctx SpecContext) { lab.Run(ctx, append([]string{"uncordon"}, lab.Nodes...)...) })
+		lab.Run(ctx, append([]string{"cordon"}, lab.Nodes...)...)
+		Expect(budgets(ctx)).To(HaveLen(1))
+
+		var failsafe batchv1.CronJob
+		Expect(lab.Client.Get(ctx, client.ObjectKey{Namespace: rig.OperatorNamespace, Name: "understudy-failsafe"}, &failsafe)).To(Succeed())
+		job := &batchv1.Job{
+			ObjectMeta: metav1.ObjectMeta{Namespace: failsafe.Namespace, GenerateName: "impatient-failsafe-", Labels: failsafe.Labels},
+			Spec:       failsafe.Spec.JobTemplate.Spec,
+		}
+		container := &job.Spec.Template.Spec.Containers[0]
+		container.Env = append(container.Env, corev1.EnvVar{Name: "UNDERSTUDY_STALE_AFTER", Value: "1s"})
+		Expect(lab.Client.Create(ctx, job)).To(Succeed())
+
+		Eventually(ctx, budgets).Should(BeEmpty())
+	})
+})
