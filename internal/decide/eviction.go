@@ -92,11 +92,12 @@ func (q question) exempt() (Verdict, bool) {
 }
 
 // standIn holds a Ready stand-in until the controller has finished with it or replaced it, so that it and its original never go together.
+// It keeps the descheduler from one that is starting too, or each of its passes could set the move back to the beginning.
 func (q question) standIn() (Verdict, bool) {
 	if kube.StandInFor(q.Pod) == "" {
 		return Verdict{}, false
 	}
-	if !kube.Ready(q.Pod) || !Underway(q.Handover) {
+	if (!kube.Ready(q.Pod) && !q.eviction.Descheduler) || !Underway(q.Handover) {
 		return Verdict{Allowed: AllowStandIn}, true
 	}
 	deadline := RequestedAt(q.Handover).Add(q.Policy.Deadline)
@@ -183,7 +184,7 @@ func (q question) tooManyMoves() (Verdict, bool) {
 
 func (q question) hold() Verdict {
 	record, handover := q.record(), q.handover()
-	if q.guardedByBudget() {
+	if q.guardedByBudget() && !q.eviction.Descheduler { // A budget's refusal would not tell the descheduler that a move has started.
 		return Verdict{Allowed: AllowBudgetMode, Record: record}
 	}
 	cause := v1alpha1.CauseHandoverInProgress

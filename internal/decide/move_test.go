@@ -198,6 +198,19 @@ func TestTidyingUp(t *testing.T) {
 	})
 }
 
+func TestRecordOfACompletedMove(t *testing.T) {
+	completed := func(trigger v1alpha1.Trigger, age time.Duration) []edit {
+		return []edit{requested(trigger, 2*time.Hour), originalTerminating, inPhase(v1alpha1.HandoverCompleted, v1alpha1.ReasonHandedOver, age)}
+	}
+	kept := outcome{"", v1alpha1.HandoverCompleted, v1alpha1.ReasonHandedOver, 0}
+	forgotten := outcome{decide.ActionForget, v1alpha1.HandoverCompleted, v1alpha1.ReasonHandedOver, 0}
+	runMoves(t, map[string]moveTest{
+		"a drain's goes after five minutes": {completed(v1alpha1.TriggerDrain, 5*time.Minute), forgotten},
+		"the descheduler's stays":           {completed(v1alpha1.TriggerDescheduler, 59*time.Minute), kept},
+		"for an hour":                       {completed(v1alpha1.TriggerDescheduler, time.Hour), forgotten},
+	})
+}
+
 func TestPlacement(t *testing.T) {
 	tainted := func(m *decide.Move) {
 		m.Node = decide.DescribeNode(&corev1.Node{

@@ -12,6 +12,8 @@ const (
 	standInGrace = time.Minute
 	// retention is how long a finished Handover is kept as a record.
 	retention = 5 * time.Minute
+	// rest is how long the record of a descheduler's completed move is kept. The rebalancer does not balance its pod again meanwhile.
+	rest = time.Hour
 )
 
 // tidy looks after a Handover that has ended: first its stand-in, then the record itself.
@@ -57,6 +59,8 @@ func (p planner) linger(step Step, until time.Time) Step {
 // hold has ended, or that this cordon has had its early start.
 func (p planner) forgetAt(endedAt time.Time) time.Time {
 	switch {
+	case p.trigger() == v1alpha1.TriggerDescheduler && p.Handover.Status.Phase == v1alpha1.HandoverCompleted:
+		return endedAt.Add(rest)
 	case !kube.Active(p.Pod):
 		return endedAt.Add(retention)
 	case p.Node.Draining && (Relaxed(p.Handover) || SpentEarlyStart(p.Handover)):
