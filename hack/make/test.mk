@@ -12,7 +12,8 @@ test: test-unit test-integration ## Run the unit and integration suites, with th
 
 .PHONY: test-unit
 test-unit: ## Run the tests that need no cluster.
-	for module in $(MODULES); do $(GO_RACE) -C $$module test $(RACE) ./...; done
+	for module in $(filter-out $(UNRACED_MODULES),$(MODULES)); do $(GO_RACE) -C $$module test $(RACE) ./...; done
+	for module in $(UNRACED_MODULES); do go -C $$module test -vet=off ./...; done
 
 .PHONY: test-integration
 test-integration: cluster-tools ## Run the specs on a local control plane. FOCUS=regexp picks some.

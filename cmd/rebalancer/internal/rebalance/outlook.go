@@ -1,0 +1,65 @@
+package rebalance
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"understudy.sh/understudy/cmd/rebalancer/internal/understudy"
+)
+
+// outlook is what the Handovers say about the pods.
+type outlook struct {
+	// leaving are the originals that are moving or terminating. Counted beside their stand-ins, they would make a strategy move more.
+	leaving sets.Set[types.UID]
+	// inFlux are the ReplicaSets with a pod on the move. Where their pods will end up is not yet known.
+	inFlux sets.Set[types.UID]
+	// arrived are the pods that a rebalancing put where they are, for as long as the operator keeps the record.
+	arrived sets.Set[types.NamespacedName]
+	// underway are the originals of the unfinished moves that a descheduler asked for.
+	underway []*corev1.Pod
+}
+
+func foresee(handovers []understudy.Handover, pods []*corev1.Pod) outlook {
+	byUID := make(map[types.UID]*corev1.Pod, len(pods))
+	for _, pod := range pods {
+		byUID[pod.UID] = pod
+	}
+	o := outlook{leaving: sets.New[types.UID](), inFlux: sets.New[types.UID](), arrived: sets.New[types.NamespacedName]()}
+	for i := range handovers {
+		handover := &handovers[i]
+		if handover.Completed() {
+			o.leaving.Insert(handover.Spec.PodUID)
+			if handover.Rebalances() {
+				o.arrived.Insert(types.NamespacedName{Namespace: handover.Metadata.Namespace, Name: handover.Status.StandIn.Name})
+			}
+		}
+		if original := byUID[handover.Spec.PodUID]; original != nil && handover.Moving() {
+			o.leaving.Insert(original.UID)
+			o.inFlux.Insert(controllerOf(original))
+			if handover.Rebalances() {
+				o.underway = append(o.underway, original)
+			}
+		}
+	}
+	return o
+}
+
+func (o *outlook) hasLeft(pod *corev1.Pod) bool { return o.leaving.Has(pod.UID) }
+
+func (o *outlook) settled(pod *corev1.Pod) bool {
+	return !understudy.IsStandIn(pod) && !o.inFlux.Has(controllerOf(pod))
+}
+
+func (o *outlook) justArrived(pod *corev1.Pod) bool {
+	return o.arrived.Has(types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name})
+}
+
+// controllerOf takes a pod with no controller for its own.
+func controllerOf(pod *corev1.Pod) types.UID {
+	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil {
+		return controller.UID
+	}
+	return pod.UID
+}

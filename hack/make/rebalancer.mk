@@ -1,0 +1,14 @@
+# It starts no goroutine of its own, and the race detector would compile the descheduler a second time.
+UNRACED_MODULES += cmd/rebalancer
+
+##@ Build
+
+.PHONY: rebalancer
+rebalancer: ## Build bin/rebalancer.
+	go -C cmd/rebalancer build -ldflags='-s -w' -o $(CURDIR)/bin/rebalancer .
+
+# The unmodified descheduler, for the specs. The rebalancer's build has compiled all but its main package.
+bin/descheduler: cmd/rebalancer/go.mod | rebalancer
+	go -C cmd/rebalancer build -ldflags='-s -w' -o $(CURDIR)/$@ sigs.k8s.io/descheduler/cmd/descheduler
+
+test-integration: rebalancer bin/descheduler
