@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -77,7 +78,7 @@ func (s *Surge) next(firstSeen, now time.Time) step {
 	return step{wakeAt: deadline}
 }
 
-// waitingForPod is true while too few available pods would stay and another is on its way. since is when the latest of those was created.
+// waitingForPod is true while too few available pods would stay and another is on its way. since is when the latest of those was created, or zero.
 func (s *Surge) waitingForPod(base int32, now time.Time) (since time.Time, waiting bool) {
 	available, leaving := int32(0), int32(0)
 	for i := range s.Pods {
@@ -95,7 +96,16 @@ func (s *Surge) waitingForPod(base int32, now time.Time) (since time.Time, waiti
 		}
 	}
 	staying := available + max(0, leaving-(s.replicas()-base))
-	return since, staying < base && !since.IsZero()
+	return since, staying < base && (!since.IsZero() || !s.refused())
+}
+
+// refused is true if the extra pod cannot be created, as under a full quota.
+func (s *Surge) refused() bool {
+	return slices.ContainsFunc(s.ReplicaSets, func(replicaSet appsv1.ReplicaSet) bool {
+		return slices.ContainsFunc(replicaSet.Status.Conditions, func(condition appsv1.ReplicaSetCondition) bool {
+			return condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue
+		})
+	})
 }
 
 // availableAt adds a second, since a pod's condition rounds its time down.
