@@ -65,7 +65,7 @@ func (r *Reconciler) gatherTarget(ctx context.Context, guard *decide.Guard) erro
 	if guard.Selector = decide.WorkloadSelector(replicaSet); target.Kind == kube.KindReplicaSet {
 		guard.Selector = replicaSet.Spec.Selector
 	}
-	pods, err := r.selected(ctx, namespace, guard.Selector)
+	pods, err := r.selected(ctx, replicaSet, guard.Selector)
 	if err != nil {
 		return err
 	}
@@ -94,13 +94,14 @@ func (r *Reconciler) newestReplicaSet(ctx context.Context, namespace string, tar
 	})), nil
 }
 
-// selected returns the active pods that a selector matches.
-func (r *Reconciler) selected(ctx context.Context, namespace string, selector *metav1.LabelSelector) ([]corev1.Pod, error) {
+// selected returns the active pods that an object's selector matches.
+func (r *Reconciler) selected(ctx context.Context, object client.Object, selector *metav1.LabelSelector) ([]corev1.Pod, error) {
 	compiled, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil || selector == nil {
 		return nil, err
 	}
-	pods, err := r.Cache.Pods(ctx, namespace, store.PodsWith(selector.MatchLabels), client.MatchingLabelsSelector{Selector: compiled})
+	candidates := store.PodsWith(selector.MatchLabels, object.GetName())
+	pods, err := r.Cache.Pods(ctx, object.GetNamespace(), candidates, client.MatchingLabelsSelector{Selector: compiled})
 	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !kube.Active(&pod) }), err
 }
 

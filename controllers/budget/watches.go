@@ -107,7 +107,7 @@ func (r *Reconciler) selectingAny(ctx context.Context, pods []corev1.Pod) (reque
 // underBudget is called for both the old and the new version of a budget.
 func (r *Reconciler) underBudget(ctx context.Context, object client.Object) []ctrl.Request {
 	budget, _ := object.(*policyv1.PodDisruptionBudget)
-	pods, _ := r.selected(ctx, budget.Namespace, budget.Spec.Selector)
+	pods, _ := r.selected(ctx, budget, budget.Spec.Selector)
 	return r.selectingAny(ctx, pods)
 }
 

@@ -2,10 +2,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -80,13 +82,20 @@ func Selecting(labels map[string]string) []Key {
 
 func labelKey(key, value string) Key { return anyLabels + Key(key+"="+value) }
 
-func selectorKey[Value ~string](required map[string]Value) Key {
+// selectorKey picks the label that tells workloads apart best: the longest value that is part of the object's name, as a workload's
+// is of its ReplicaSet's and its budget's. Failing that it is the last in order, which of the usual ones is name, not component.
+func selectorKey[Value ~string](required map[string]Value, name string) Key {
 	if len(required) == 0 {
 		return anyLabels
 	}
-	// Of the usual labels, the last in order (name, not component or instance) tells workloads apart best.
-	last := slices.Max(slices.Collect(maps.Keys(required)))
-	return labelKey(last, string(required[last]))
+	inName := func(key string) int {
+		if !strings.Contains(name, string(required[key])) {
+			return 0
+		}
+		return len(required[key])
+	}
+	best := slices.MaxFunc(slices.Collect(maps.Keys(required)), func(a, b string) int { return cmp.Or(inName(a)-inName(b), cmp.Compare(a, b)) })
+	return labelKey(best, string(required[best]))
 }
 
 // Kinds returns an empty object of each kind that decisions read.
@@ -126,11 +135,11 @@ func Keys(object client.Object) []string {
 		keys.addIf(owner.Name != "", Target(owner.Kind, owner.Name))
 	case *policyv1.PodDisruptionBudget:
 		if typed.Spec.Selector != nil {
-			keys.add(selectorKey(typed.Spec.Selector.MatchLabels))
+			keys.add(selectorKey(typed.Spec.Selector.MatchLabels, typed.Name))
 		}
 		keys.addIf(decide.OwnBudget(typed), OwnBudget)
 	case *v1alpha1.Understudy:
-		keys.add(understudyKey(&typed.Spec))
+		keys.add(understudyKey(&typed.Spec, typed.Name))
 		keys.addIf(typed.Spec.Pin != nil, Pinning)
 	case *v1alpha1.ClusterUnderstudy:
 		keys.addIf(typed.Spec.Pin != nil, Pinning)
@@ -140,12 +149,12 @@ func Keys(object client.Object) []string {
 	return keys
 }
 
-func understudyKey(spec *v1alpha1.UnderstudySpec) Key {
+func understudyKey(spec *v1alpha1.UnderstudySpec, name string) Key {
 	switch {
 	case spec.TargetRef != nil:
 		return Target(spec.TargetRef.Kind, spec.TargetRef.Name)
 	case spec.Selector != nil:
-		return selectorKey(spec.Selector.MatchLabels)
+		return selectorKey(spec.Selector.MatchLabels, name)
 	}
 	return anyLabels
 }

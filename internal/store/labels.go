@@ -27,14 +27,14 @@ func IndexLabels(ctx context.Context, informers cache.Informers) error {
 		}),
 		informers.IndexField(ctx, &appsv1.ReplicaSet{}, labelField, func(object client.Object) []string {
 			replicaSet, _ := object.(*appsv1.ReplicaSet)
-			return []string{string(selectorKey(decide.WorkloadSelector(replicaSet).MatchLabels))}
+			return []string{string(selectorKey(decide.WorkloadSelector(replicaSet).MatchLabels, replicaSet.Name))}
 		}),
 	)
 }
 
-// PodsWith finds every pod that might have these labels.
-func PodsWith(labels map[string]string) client.ListOption {
-	return client.MatchingFields{labelField: string(selectorKey(labels))}
+// PodsWith finds every pod that might have the labels that the object with this name selects.
+func PodsWith(labels map[string]string, name string) client.ListOption {
+	return client.MatchingFields{labelField: string(selectorKey(labels, name))}
 }
 
 // ReplicaSetsSelecting finds, over all the keys that Selecting returns, every ReplicaSet whose workload might select a pod.
