@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/decide"
 	"understudy.sh/understudy/internal/plugin/assess"
 	"understudy.sh/understudy/internal/plugin/snapshot"
 )
@@ -56,13 +57,26 @@ func budgetMode(s *scene) {
 	understudy := s.understudy()
 	understudy.Annotations[v1alpha1.AnnotationEvictionHold] = "false"
 	s.more = append(s.more, understudy)
-	budget(1, 1, func(b *policyv1.PodDisruptionBudget) { b.Labels = map[string]string{v1alpha1.LabelOwned: "true"} })(s)
+	own := s.budget(decide.BudgetName(s.name), 1, 1)
+	own.Labels = map[string]string{v1alpha1.LabelOwned: "true"}
+	s.more = append(s.more, own)
 }
 
 func pinned(s *scene) {
 	understudy := &v1alpha1.Understudy{ObjectMeta: meta("pin")}
 	understudy.Spec.Pin = &v1alpha1.Pin{MaxSeconds: 7200}
 	s.more = append(s.more, understudy)
+}
+
+type term = corev1.PodAffinityTerm
+
+func rivalOnB(change func(*term)) edit {
+	return func(s *scene) {
+		s.more = append(s.more, newApp("rival", "b").objects()...)
+		if s.avoid("rival", corev1.LabelHostname); change != nil {
+			change(&s.replicaSet.Spec.Template.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0])
+		}
+	}
 }
 
 func TestDrain(t *testing.T) {
@@ -126,6 +140,10 @@ func TestDrain(t *testing.T) {
 		{"and tolerated", []edit{protected, taintB, cordonB, tolerant}, assess.Moved, "stand-in"},
 		{"or not selected", []edit{protected, onlyA}, assess.NoRoom, "(node selector or affinity: 1)"},
 		{"or in the original's zone", []edit{protected, onePerZone}, assess.NoRoom, "(anti-affinity: 1)"},
+		{"or has a pod to avoid", []edit{protected, rivalOnB(nil)}, assess.NoRoom, "(anti-affinity: 1)"},
+		{"in a selected namespace", []edit{protected, rivalOnB(func(t *term) { t.NamespaceSelector = &metav1.LabelSelector{} })}, assess.NoRoom, "anti-affinity"},
+		{"but not in the named one", []edit{protected, rivalOnB(func(t *term) { t.Namespaces = []string{"x", "y"} })}, assess.Moved, "stand-in"},
+		{"but not with the same label", []edit{protected, rivalOnB(func(t *term) { t.MatchLabelKeys = []string{"app"} })}, assess.Moved, "stand-in"},
 		{"an outage with no end", []edit{onlyA}, assess.Outage, "no node fits a replacement"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -159,12 +177,12 @@ func TestRoomAgainstBruteForce(t *testing.T) {
 			nodes[name].Spec.Unschedulable = rapid.IntRange(0, 3).Draw(t, "cordon") == 3
 			objects = append(objects, nodes[name])
 		}
-		type term struct{ app, topology string }
-		apps, terms := map[string]*app{}, map[string][]term{}
+		type rule struct{ app, topology string }
+		apps, terms := map[string]*app{}, map[string][]rule{}
 		for _, name := range []string{"web", "api"} {
 			apps[name] = newApp(name, rapid.SliceOfN(rapid.SampledFrom(names), 1, 4).Draw(t, "hosts")...)
 			for range rapid.IntRange(0, 2).Draw(t, "terms") {
-				avoided := term{
+				avoided := rule{
 					rapid.SampledFrom([]string{"web", "api"}).Draw(t, "avoids"),
 					rapid.SampledFrom([]string{corev1.LabelHostname, corev1.LabelTopologyZone}).Draw(t, "topology"),
 				}
@@ -176,7 +194,7 @@ func TestRoomAgainstBruteForce(t *testing.T) {
 		objects = append(objects, apps["web"].understudy())
 		fits := func(pod assess.PodForecast, originalStays bool) bool {
 			return slices.ContainsFunc(names, func(name string) bool {
-				return name != pod.Node && !nodes[name].Spec.Unschedulable && !slices.ContainsFunc(terms[pod.Workload.Name], func(avoided term) bool {
+				return name != pod.Node && !nodes[name].Spec.Unschedulable && !slices.ContainsFunc(terms[pod.Workload.Name], func(avoided rule) bool {
 					return slices.ContainsFunc(apps[avoided.app].pods, func(other *corev1.Pod) bool {
 						domain := nodes[name].Labels[avoided.topology]
 						return (originalStays || other.Name != pod.Name) && domain != "" && domain == nodes[other.Spec.NodeName].Labels[avoided.topology]

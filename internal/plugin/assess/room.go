@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,8 +35,9 @@ type rooms struct {
 	snapshot *snapshot.Snapshot
 	nodes    []corev1.Node
 	byName   map[string]*corev1.Node
-	// Many ReplicaSets have the same rules about nodes, and each has many pods.
+	// Many ReplicaSets have the same rules, and each has many pods.
 	pools        map[string]*pool
+	exclusions   map[string]exclusion
 	byReplicaSet map[types.UID]*room
 }
 
@@ -57,7 +59,10 @@ type room struct {
 func newRooms(ctx context.Context, s *snapshot.Snapshot) (*rooms, error) {
 	var nodes corev1.NodeList
 	err := s.List(ctx, &nodes)
-	r := &rooms{snapshot: s, nodes: nodes.Items, byName: map[string]*corev1.Node{}, pools: map[string]*pool{}, byReplicaSet: map[types.UID]*room{}}
+	r := &rooms{
+		snapshot: s, nodes: nodes.Items, byName: map[string]*corev1.Node{},
+		pools: map[string]*pool{}, exclusions: map[string]exclusion{}, byReplicaSet: map[types.UID]*room{},
+	}
 	for i := range r.nodes {
 		r.byName[r.nodes[i].Name] = &r.nodes[i]
 	}
@@ -72,11 +77,11 @@ func (r *rooms) of(ctx context.Context, replicaSet *appsv1.ReplicaSet) (*room, e
 	if known := r.byReplicaSet[replicaSet.UID]; known != nil {
 		return known, nil
 	}
-	taken, err := r.taken(ctx, replicaSet)
+	exclusions, err := r.exclusionsOf(ctx, replicaSet)
 	found := &room{refusal: nodeRules(&replicaSet.Spec.Template.Spec), freedBy: map[types.UID][]string{}}
 	found.pool = r.pool(&replicaSet.Spec.Template.Spec, found.refusal)
 	for _, node := range found.nodes {
-		switch blockers := taken.at(node); len(blockers) {
+		switch blockers := blockersAt(node, exclusions); len(blockers) {
 		case 0:
 			found.free = append(found.free, node.Name)
 		case 1:
@@ -129,76 +134,91 @@ func (r *rooms) pool(spec *corev1.PodSpec, refusal func(*corev1.Node) string) *p
 	return found
 }
 
-// domains has, by topology key and value, up to two of the pods that keep another out.
-type domains map[string]map[string][]types.UID
+// exclusion is one term of a pod's anti-affinity: by topology value, up to two of the pods that keep it out.
+type exclusion struct {
+	topologyKey string
+	blockers    map[string][]types.UID
+}
 
-func (d domains) at(node *corev1.Node) (blockers []types.UID) {
-	for key, values := range d {
-		if value, labelled := node.Labels[key]; labelled {
-			blockers = append(blockers, values[value]...)
+func blockersAt(node *corev1.Node, exclusions []exclusion) (blockers []types.UID) {
+	for _, e := range exclusions {
+		if value, labelled := node.Labels[e.topologyKey]; labelled {
+			blockers = append(blockers, e.blockers[value]...)
 		}
 	}
 	slices.Sort(blockers)
 	return slices.Compact(blockers)
 }
 
-func (r *rooms) taken(ctx context.Context, replicaSet *appsv1.ReplicaSet) (domains, error) {
-	template := &replicaSet.Spec.Template
-	if template.Spec.Affinity == nil || template.Spec.Affinity.PodAntiAffinity == nil {
+func (r *rooms) exclusionsOf(ctx context.Context, replicaSet *appsv1.ReplicaSet) (found []exclusion, err error) {
+	affinity := replicaSet.Spec.Template.Spec.Affinity
+	if affinity == nil || affinity.PodAntiAffinity == nil {
 		return nil, nil
 	}
-	taken := domains{}
-	for _, term := range template.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
-		pods, err := r.avoided(ctx, term, replicaSet)
-		if err != nil {
-			return nil, err
+	for _, term := range affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
+		if term.LabelSelector == nil { // It matches no pod.
+			continue
 		}
-		if taken[term.TopologyKey] == nil {
-			taken[term.TopologyKey] = map[string][]types.UID{}
-		}
-		values := taken[term.TopologyKey]
-		for i := range pods {
-			node := r.byName[pods[i].Spec.NodeName]
-			if node == nil || !kube.Active(&pods[i]) {
-				continue
-			}
-			if value, labelled := node.Labels[term.TopologyKey]; labelled && len(values[value]) < 2 && !slices.Contains(values[value], pods[i].UID) {
-				values[value] = append(values[value], pods[i].UID)
+		term = resolve(term, replicaSet)
+		key, _ := term.Marshal()
+		if _, known := r.exclusions[string(key)]; !known {
+			if r.exclusions[string(key)], err = r.exclusion(ctx, term); err != nil {
+				return nil, err
 			}
 		}
+		found = append(found, r.exclusions[string(key)])
 	}
-	return taken, nil
+	return found, nil
 }
 
-// avoided lists the pods that a term of a ReplicaSet's anti-affinity matches.
-func (r *rooms) avoided(ctx context.Context, term corev1.PodAffinityTerm, replicaSet *appsv1.ReplicaSet) ([]corev1.Pod, error) {
-	if term.LabelSelector == nil {
-		return nil, nil
-	}
-	merged := term.LabelSelector.DeepCopy()
-	for operator, keys := range map[metav1.LabelSelectorOperator][]string{
-		metav1.LabelSelectorOpIn: term.MatchLabelKeys, metav1.LabelSelectorOpNotIn: term.MismatchLabelKeys,
-	} {
+// resolve fills in what a term takes from its own pod, as the API server and the scheduler would.
+func resolve(term corev1.PodAffinityTerm, replicaSet *appsv1.ReplicaSet) corev1.PodAffinityTerm {
+	term.LabelSelector = term.LabelSelector.DeepCopy()
+	merge := func(keys []string, operator metav1.LabelSelectorOperator) {
 		for _, key := range keys {
 			if value, labelled := replicaSet.Spec.Template.Labels[key]; labelled {
-				merged.MatchExpressions = append(merged.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
+				term.LabelSelector.MatchExpressions = append(term.LabelSelector.MatchExpressions,
+					metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
 			}
 		}
 	}
-	matching := client.MatchingLabelsSelector{Selector: compile(merged)}
+	merge(term.MatchLabelKeys, metav1.LabelSelectorOpIn)
+	merge(term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn)
 	if len(term.Namespaces) == 0 && term.NamespaceSelector == nil {
-		return r.snapshot.Gatherer().Pods(ctx, replicaSet.Namespace, matching)
+		term.Namespaces = []string{replicaSet.Namespace}
 	}
-	pods, err := r.snapshot.Gatherer().Pods(ctx, "", matching)
-	namespaces := compile(term.NamespaceSelector)
-	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
-		namespace := &corev1.Namespace{}
-		known := r.snapshot.Get(ctx, client.ObjectKey{Name: pod.Namespace}, namespace) == nil
-		return !slices.Contains(term.Namespaces, pod.Namespace) && (!known || !namespaces.Matches(labels.Set(namespace.Labels)))
-	}), err
+	return term
 }
 
-// compile makes a selector that is nil, or not valid, match nothing.
+func (r *rooms) exclusion(ctx context.Context, term corev1.PodAffinityTerm) (exclusion, error) {
+	found, namespaces := exclusion{term.TopologyKey, map[string][]types.UID{}}, sets.New(term.Namespaces...)
+	if term.NamespaceSelector != nil {
+		var selected corev1.NamespaceList
+		if err := r.snapshot.List(ctx, &selected, client.MatchingLabelsSelector{Selector: compile(term.NamespaceSelector)}); err != nil {
+			return found, err
+		}
+		for i := range selected.Items {
+			namespaces.Insert(selected.Items[i].Name)
+		}
+	}
+	only := ""
+	if len(namespaces) == 1 {
+		only = namespaces.UnsortedList()[0]
+	}
+	pods, err := r.snapshot.Gatherer().Pods(ctx, only, client.MatchingLabelsSelector{Selector: compile(term.LabelSelector)})
+	for i := range pods {
+		node := r.byName[pods[i].Spec.NodeName]
+		if node == nil || !kube.Active(&pods[i]) || !namespaces.Has(pods[i].Namespace) {
+			continue
+		}
+		if value, labelled := node.Labels[term.TopologyKey]; labelled && len(found.blockers[value]) < 2 {
+			found.blockers[value] = append(found.blockers[value], pods[i].UID)
+		}
+	}
+	return found, err
+}
+
+// compile makes a selector that is not valid match nothing.
 func compile(selector *metav1.LabelSelector) labels.Selector {
 	compiled, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {

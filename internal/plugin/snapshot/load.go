@@ -92,7 +92,7 @@ func Load(ctx context.Context, c client.Client, scope Scope) (*Snapshot, error) 
 		reads.Go(func() error { return l.readOperator(readCtx, scope.OperatorNamespace) })
 	}
 	for _, namespace := range names {
-		reads.Go(func() error { return l.readNamespace(readCtx, namespace) })
+		reads.Go(func() error { return l.readNamespace(readCtx, namespace, scope) })
 		for _, k := range kinds {
 			reads.Go(func() error { return l.list(readCtx, k, client.InNamespace(namespace)) })
 		}
@@ -122,11 +122,15 @@ func (l *loader) namespacesOf(ctx context.Context, scope Scope) ([]string, error
 }
 
 // readNamespace gets a single namespace by name, which a tenant may do where it may not list them.
-func (l *loader) readNamespace(ctx context.Context, name string) error {
+func (l *loader) readNamespace(ctx context.Context, name string, scope Scope) error {
 	if name == "" {
 		return l.list(ctx, namespaces)
 	}
-	return l.get(ctx, namespaces, name, &corev1.Namespace{})
+	err := l.get(ctx, namespaces, name, &corev1.Namespace{})
+	if name != scope.Namespace { // It had a pod a moment ago. Only a name that the user typed can be wrong.
+		return client.IgnoreNotFound(err)
+	}
+	return err
 }
 
 func (l *loader) get(ctx context.Context, k kind, name string, object client.Object) error {
