@@ -48,6 +48,12 @@ rules:
 - apiGroups:
   - apps
   resources:
+  - daemonsets
+  verbs:
+  - get
+- apiGroups:
+  - apps
+  resources:
   - deployments
   verbs:
   - list
@@ -64,6 +70,7 @@ rules:
   - apps.understudy.sh
   resources:
   - clusterunderstudies
+  - noderotations
   - understudies
   verbs:
   - list
@@ -73,6 +80,7 @@ rules:
   resources:
   - clusterunderstudies/status
   - handovers/status
+  - noderotations/status
   - understudies/status
   verbs:
   - update

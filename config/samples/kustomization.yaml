@@ -7,3 +7,4 @@ resources:
   - understudy_jobs.yaml
   - clusterunderstudy.yaml
   - handover.yaml
+  - noderotation.yaml

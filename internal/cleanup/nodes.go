@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/rotation"
 )
 
 func (c *Cleaner) nodes(ctx context.Context) error {
@@ -26,7 +27,7 @@ func (c *Cleaner) nodes(ctx context.Context) error {
 
 // withoutMarks returns a node as it would be had Understudy never run, and names the differences.
 func withoutMarks(node *corev1.Node) (clean *corev1.Node, marks []string) {
-	clean = node.DeepCopy()
+	clean = rotation.Unmarked(node).DeepCopy()
 	delete(clean.Annotations, v1alpha1.AnnotationEndsAt)
 	delete(clean.Annotations, v1alpha1.AnnotationSentinel)
 	clean.Spec.Taints = slices.DeleteFunc(clean.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1alpha1.TaintTerminating })

@@ -118,3 +118,8 @@ func (c Calendar) elapsedAt(at int64) int64 {
 func (c Calendar) firstEndingAfter(at int64) int {
 	return sort.Search(len(c.spans), func(i int) bool { return c.spans[i].end > at })
 }
+
+// Allow reports whether a moment is within the hours.
+func (h Hours) Allow(at time.Time) bool {
+	return h.Between(at.Unix(), at.Unix()+1).Next(at.Unix()) != Never
+}

@@ -61,7 +61,7 @@ func Run(ctx context.Context, restConfig *rest.Config, namespace string, options
 	if err := mgr.GetClient().Create(ctx, identity, client.DisableReadYourWritesConsistency); err != nil {
 		return fmt.Errorf("asking for the operator's own user name: %w", err)
 	}
-	if err := errors.Join(addChecks(mgr), addParts(ctx, mgr, config, identity.Status.UserInfo.Username)); err != nil {
+	if err := errors.Join(addChecks(mgr), addParts(ctx, mgr, options, config, identity.Status.UserInfo.Username)); err != nil {
 		return err
 	}
 	return mgr.Start(lingering(ctx))

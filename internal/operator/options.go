@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +30,8 @@ type Options struct {
 	PprofAddress   string `help:"Where Go's profiles are served, without authentication; by default nowhere." placeholder:"ADDRESS"`
 	CertDir        string `help:"Serve tls.crt and tls.key from this directory; by default the operator issues its own." placeholder:"DIR"`
 	LeaderElect    bool   `default:"true" negatable:"" help:"Elect a leader. Turn off only for a single replica."`
+
+	GCEEndpoint *url.URL `default:"https://compute.googleapis.com" help:"The Compute Engine API, for a NodeRotation with removal DeleteGCEInstance."`
 }
 
 // Defaults fills the variables in the tags of Options.

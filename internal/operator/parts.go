@@ -11,18 +11,20 @@ import (
 	"understudy.sh/understudy/controllers/drain"
 	"understudy.sh/understudy/controllers/handover"
 	"understudy.sh/understudy/controllers/pin"
+	"understudy.sh/understudy/controllers/rotation"
 	"understudy.sh/understudy/controllers/status"
 	"understudy.sh/understudy/controllers/takeover"
 	"understudy.sh/understudy/internal/decide"
 	"understudy.sh/understudy/internal/events"
 	"understudy.sh/understudy/internal/gather"
+	"understudy.sh/understudy/internal/gce"
 	"understudy.sh/understudy/internal/metrics"
 	"understudy.sh/understudy/internal/probe"
 	"understudy.sh/understudy/webhooks/eviction"
 )
 
 // addParts adds the webhook and every controller.
-func addParts(ctx context.Context, mgr ctrl.Manager, config decide.Config, identity string) error {
+func addParts(ctx context.Context, mgr ctrl.Manager, options *Options, config decide.Config, identity string) error {
 	var (
 		client   = mgr.GetClient()
 		api      = mgr.GetAPIReader()
@@ -40,6 +42,7 @@ func addParts(ctx context.Context, mgr ctrl.Manager, config decide.Config, ident
 		(&status.Reconciler{Client: client, Cache: cache, Probe: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&budget.Reconciler{Client: client, Cache: cache, Prober: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&takeover.Reconciler{Client: client, Cache: cache, Events: recorder, Clock: wall}).SetupWithManager(mgr),
+		(&rotation.Reconciler{Client: client, Cache: cache, GCE: gce.Client{Endpoint: options.GCEEndpoint}, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&pin.Reconciler{Client: client, Cache: cache, Clock: wall}).SetupWithManager(mgr),
 	)
 }

@@ -1,0 +1,84 @@
+package rotation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/kubectl/pkg/drain"
+
+	"understudy.sh/understudy/internal/kube"
+	"understudy.sh/understudy/internal/rotation"
+)
+
+// +kubebuilder:rbac:groups=apps,resources=daemonsets,verbs=get
+// +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
+
+// evictionRound bounds one round of evictions, since client-go itself retries some of a budget's refusals for minutes.
+const evictionRound = 10 * time.Second
+
+// remnant is a pod that is still on a retiring node.
+type remnant struct {
+	pod       *corev1.Pod
+	treatment rotation.Treatment
+	why       string
+	// stays is true if the node may not be removed under the pod.
+	stays bool
+}
+
+// drain asks once for the evictions that are still needed, and returns the pods that are left.
+// It lists them from the API server, so that none that has only just landed is overlooked.
+func (p *pass) drain(ctx context.Context, node string, timeout time.Time) ([]remnant, error) {
+	helper := drain.Helper{
+		Ctx: ctx, Client: p.clientset, Out: io.Discard, ErrOut: io.Discard,
+		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
+	}
+	list, errs := helper.GetPodsForDeletion(node)
+	if len(errs) > 0 {
+		return nil, fmt.Errorf("listing the pods to drain from %s: %w", node, errors.Join(errs...))
+	}
+	var left []remnant
+	for _, pod := range list.Pods() {
+		facts, err := p.Cache.Pod(ctx, &pod)
+		if err != nil {
+			return nil, err
+		}
+		treatment := rotation.Treat(facts, timeout, p.now)
+		left = append(left, remnant{pod: &pod, treatment: treatment, why: cmp.Or(treatment.Stays, "has yet to go"), stays: treatment.Stays != ""})
+	}
+	p.evict(ctx, left)
+	return left, nil
+}
+
+// evict notes each answer on its remnant.
+func (p *pass) evict(ctx context.Context, left []remnant) {
+	ctx, cancel := context.WithTimeout(ctx, evictionRound)
+	defer cancel()
+	holding := slices.ContainsFunc(left, func(r remnant) bool { return r.stays && r.pod.DeletionTimestamp == nil })
+	var evictions errgroup.Group
+	evictions.SetLimit(concurrentWrites)
+	for i := range left {
+		r := &left[i]
+		if !r.treatment.Evict || r.treatment.Last && holding {
+			continue
+		}
+		evictions.Go(func() error {
+			// The library's own eviction has no UID precondition, and could take a StatefulSet's next pod on another node.
+			switch err := kube.Evict(ctx, p.Client, r.pod, nil); {
+			case err == nil || apierrors.IsNotFound(err):
+				r.why, r.stays = "is shutting down", true
+			case !r.stays:
+				r.why = "cannot be evicted: " + err.Error()
+			}
+			return nil
+		})
+	}
+	_ = evictions.Wait()
+}

@@ -1,0 +1,42 @@
+package rotation
+
+import (
+	"time"
+
+	"understudy.sh/understudy/internal/decide"
+)
+
+// Treatment is what a retirement does about one pod on its node.
+type Treatment struct {
+	// Evict is true if its eviction is to be asked for.
+	Evict bool
+	// Last is true if that has to wait until Understudy holds nothing else there.
+	Last bool
+	// Stays says why the node may not be removed under it, however long the drain has taken. It is empty if it may.
+	Stays string
+}
+
+// Treat decides about a pod on a retiring node. It asks the same rules as the webhook, and sends no eviction
+// that those would refuse to no purpose: a pin or a running handover then holds even if the webhook cannot be reached.
+func Treat(f *decide.Facts, timeout, now time.Time) Treatment {
+	if end := f.Pod.DeletionTimestamp; end != nil {
+		if now.Before(end.Time) {
+			return Treatment{Stays: "is shutting down"}
+		}
+		return Treatment{}
+	}
+	if until, pinned := f.PinnedUntil(now); pinned {
+		return Treatment{Stays: "is pinned until " + until.UTC().Format(time.RFC3339)}
+	}
+	verdict := decide.Answer(f, decide.Eviction{}, now)
+	switch {
+	case verdict.Held():
+		return Treatment{Evict: verdict.Record != nil, Stays: "is held until its stand-in is available"}
+	case f.BehindOwnBudget():
+		return Treatment{Evict: true, Stays: "is held by Understudy's budget"}
+	case f.Pod.CreationTimestamp.After(timeout): // It tolerates the cordon, and so would each of its successors.
+		return Treatment{}
+	}
+	// The operator's pod may be the leader, whose departure would pause the handovers for an election.
+	return Treatment{Evict: true, Last: f.Config.OwnPod(f.Pod)}
+}
