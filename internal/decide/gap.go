@@ -23,10 +23,13 @@ const (
 )
 
 var (
-	offSwitch = Finding{ReasonOffSwitch, fmt.Sprintf(
-		"the off switch (%s) is on for a pod, its node, its namespace or the operator's namespace", v1alpha1.AnnotationRelease)}
-	modeOff = Finding{ReasonModeOff, "hostageMode is off, so evictions are only counted"}
+	namespaceReleased = offSwitch("its namespace, or the operator's")
+	modeOff           = Finding{ReasonModeOff, "hostageMode is off, so evictions are only counted"}
 )
+
+func offSwitch(where string) Finding {
+	return Finding{ReasonOffSwitch, fmt.Sprintf("the off switch (%s) is on for %s", v1alpha1.AnnotationRelease, where)}
+}
 
 // Gap returns why an eviction of a covered pod would not be held, if it would not, pins aside. It supposes the pod
 // to be Ready and not yet replaced. webhook is why the webhook holds nothing in the pod's namespace, or zero.
@@ -39,8 +42,12 @@ func (f *Facts) Gap(webhook Finding) (Finding, bool) {
 		return obstacle, true
 	case !f.Policy.Protects():
 		return modeOff, true
+	case f.Node.Released:
+		return offSwitch("node " + f.Node.Name), true
+	case Released(f.Pod):
+		return offSwitch("pod " + f.Pod.Name), true
 	case f.Released:
-		return offSwitch, true
+		return namespaceReleased, true
 	case Relaxed(f.Handover):
 		return Finding{ReasonHoldEnded, fmt.Sprintf("the hold of pod %s has ended (Handover %s): %s", f.Pod.Name, f.Handover.Name, f.Handover.Status.Message)}, true
 	case f.Policy.Mode == v1alpha1.HostageVoluntaryOnly && f.Node.HasDeadline():
@@ -52,7 +59,7 @@ func (f *Facts) Gap(webhook Finding) (Finding, bool) {
 // Outage returns what keeps every eviction in some scope from being held, or zero.
 func Outage(released bool, webhook Finding) Finding {
 	if released {
-		return offSwitch
+		return namespaceReleased
 	}
 	return webhook
 }

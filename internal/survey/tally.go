@@ -41,6 +41,7 @@ type assessment struct {
 	name                            string
 	obstacle, gap, outrankedBy      decide.Finding
 	warnings                        []decide.Finding
+	asked                           []string
 	covered, budgeted, noReplicaSet bool
 }
 
@@ -122,11 +123,7 @@ func (c *counter) assess(group *group) {
 		a.obstacle = first(a.obstacle, obstacle)
 		return
 	}
-	for _, warning := range c.Warnings(&group.facts) {
-		if !slices.Contains(a.warnings, warning) {
-			a.warnings = append(a.warnings, warning)
-		}
-	}
+	c.warn(a, &group.facts)
 	for _, pod := range group.pods {
 		facts := c.factsOf(group, pod)
 		if gap, found := facts.Gap(c.webhook); found {
@@ -134,6 +131,23 @@ func (c *counter) assess(group *group) {
 		}
 		if facts.Handover != nil {
 			c.originals[pod.UID] = a
+		}
+	}
+}
+
+// warn asks once for each ReplicaSet and set of budgets. Pods with labels of their own are each a group, and a warning may look at all of them.
+func (c *counter) warn(a *assessment, facts *decide.Facts) {
+	question := facts.Workload.ReplicaSet.Name
+	for _, budget := range facts.Budgets {
+		question += " " + budget.Name
+	}
+	if slices.Contains(a.asked, question) {
+		return
+	}
+	a.asked = append(a.asked, question)
+	for _, warning := range c.Warnings(facts) {
+		if !slices.Contains(a.warnings, warning) {
+			a.warnings = append(a.warnings, warning)
 		}
 	}
 }

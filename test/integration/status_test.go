@@ -78,15 +78,15 @@ var _ = Describe("An Understudy's status", func() {
 
 	It("agrees with the webhook about the off switch", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Protected())
-		for _, annotate := range []func(string){
-			func(value string) { cluster.Annotate(ctx, web.Original(ctx).Pod, v1alpha1.AnnotationRelease, value) },
-			func(value string) { cluster.Annotate(ctx, cluster.Node("a"), v1alpha1.AnnotationRelease, value) },
-			func(value string) {
+		for where, annotate := range map[string]func(string){
+			"pod web": func(value string) { cluster.Annotate(ctx, web.Original(ctx).Pod, v1alpha1.AnnotationRelease, value) },
+			"node ":   func(value string) { cluster.Annotate(ctx, cluster.Node("a"), v1alpha1.AnnotationRelease, value) },
+			"its namespace": func(value string) {
 				cluster.Annotate(ctx, cluster.NamespaceObject(), v1alpha1.AnnotationRelease, value)
 			},
 		} {
 			annotate("true")
-			Eventually(ctx, web.Understudy).Should(reportUnprotected(decide.ReasonOffSwitch))
+			Eventually(ctx, web.Understudy).Should(reportUnprotected(decide.ReasonOffSwitch, Saying(where)))
 			Expect(web.Original(ctx).Evict(ctx, DryRun)).To(BeAllowed())
 
 			annotate("")

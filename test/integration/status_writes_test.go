@@ -17,15 +17,16 @@ import (
 	. "understudy.sh/understudy/test/story"
 )
 
-// recordWrites returns a function that lists the operator's writes from now on, housekeeping aside.
+// recordWrites returns a function that lists the operator's writes from now on, other than housekeeping and a new leader's event.
 func recordWrites() func() []string {
 	var mu sync.Mutex
 	var writes []string
+	namespace := cluster.Operator().Namespace()
 	cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
 		forward()
 		mu.Lock()
 		defer mu.Unlock()
-		if !write.Housekeeping() {
+		if !write.Housekeeping() && (write.Resource != "events" || write.Namespace != namespace) {
 			writes = append(writes, write.String())
 		}
 		return nil
