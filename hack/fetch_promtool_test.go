@@ -34,7 +34,8 @@ func fetchPromtool(t *testing.T, added string) (program, output string, err erro
 	defer server.Close()
 
 	program = t.TempDir() + "/tool/promtool"
-	cmd := exec.CommandContext(t.Context(), "make", "-C", "..", "APT=", "PROMETHEUS_VERSION=1.2.3", "PROMETHEUS_RELEASES="+server.URL, "PROMTOOL="+program, program)
+	cmd := exec.CommandContext(t.Context(), "make", "-C", "..", "APT=", "PROMETHEUS_VERSION=1.2.3",
+		"PROMETHEUS_RELEASES="+server.URL, "PROMTOOL="+program, program)
 	cmd.Env = append(os.Environ(), "MAKEFLAGS=")
 	combined, err := cmd.CombinedOutput()
 	return program, string(combined), err

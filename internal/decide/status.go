@@ -124,7 +124,8 @@ func (r report) protection() Finding {
 	case r.mechanism() == v1alpha1.MechanismBudget:
 		return Finding{ReasonBudget, "Understudy's PodDisruptionBudget refuses evictions until a stand-in is Ready"}
 	case r.policy.Mechanism == v1alpha1.MechanismBudget:
-		return Finding{ReasonHold, "The webhook holds evictions in place of Understudy's budget, which is lifted, not yet made, or left out because the pods have one"}
+		return Finding{ReasonHold,
+			"The webhook holds evictions in place of Understudy's budget, which is lifted, not yet made, or left out because the pods have one"}
 	case r.spec.TargetRef != nil:
 		return Finding{ReasonHold, "Evictions are held until a stand-in is available"}
 	}
@@ -170,7 +171,8 @@ func (r report) supported() (Finding, bool) {
 // unmovable returns why none of the object's workloads can be handed over, if it has some and none can.
 func (r report) unmovable() (Finding, bool) {
 	if target := r.spec.TargetRef; target != nil && !movableKind(target.Kind) {
-		return Finding{ReasonNoReplicaSet, fmt.Sprintf("Only a ReplicaSet's pods can have a stand-in; those of %s %s can only be pinned", target.Kind, target.Name)}, true
+		return Finding{ReasonNoReplicaSet, fmt.Sprintf(
+			"Only a ReplicaSet's pods can have a stand-in; those of %s %s can only be pinned", target.Kind, target.Name)}, true
 	}
 	return r.Obstacles.summary(), r.Workloads > 0 && r.movable() == 0
 }

@@ -85,7 +85,9 @@ func TestConditions(t *testing.T) {
 		"targetRef and selector":  {spec{TargetRef: target, Selector: all}, "", well, "Idle hold Hold Supported !SelectorIgnored"},
 		"a selector over nothing": {spec{Selector: all}, "", tally{}, "Idle hold !NoWorkloads !NoWorkloads NothingInTheWay"},
 		"outranked":               {spec{Selector: all}, "", tally{Outranked: listing("Outranked")}, "Idle hold !Outranked !Outranked NothingInTheWay"},
-		"a fleet with exceptions": {spec{Selector: all}, "", tally{Workloads: 2, Protected: 1, Obstacles: listing("NoOverlap")}, "Idle hold Hold Supported NothingInTheWay"},
+		"a fleet with exceptions": {
+			spec{Selector: all}, "", tally{Workloads: 2, Protected: 1, Obstacles: listing("NoOverlap")}, "Idle hold Hold Supported NothingInTheWay",
+		},
 		"mode off": {
 			spec{Selector: all, Settings: v1alpha1.Settings{HostageMode: "off"}}, "", tally{Workloads: 1, Outage: down}, "Idle hold !ModeOff Supported NothingInTheWay",
 		},

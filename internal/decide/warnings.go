@@ -97,7 +97,8 @@ func (o outlook) budgetOpensForOthers() (Finding, bool) {
 	for _, budget := range o.Budgets {
 		if other := o.around.Budgets[budget.Name].Unprotected; other != "" && other != o.Workload.String() {
 			return Finding{ReasonBudgetShared, fmt.Sprintf(
-				"PodDisruptionBudget %s also selects unprotected pods (of %s), and a Ready stand-in opens it for them; give each workload its own", budget.Name, other)}, true
+				"PodDisruptionBudget %s also selects unprotected pods (of %s), and a Ready stand-in opens it for them; give each workload its own",
+				budget.Name, other)}, true
 		}
 	}
 	return Finding{}, false

@@ -57,9 +57,10 @@ func TestWarnings(t *testing.T) {
 	tainted := func(node *corev1.Node) {
 		node.Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
 	}
-	unschedulable := func(node *corev1.Node) { node.Spec.Unschedulable = true }
+	closed := func(node *corev1.Node) { node.Spec.Unschedulable = true }
 	replicas := func(n int32) edit { return func(m *decide.Move) { m.Workload.Replicas = n } }
 	shortDeadline := func(m *decide.Move) { m.Policy.Deadline = time.Minute }
+	shared := decide.BudgetUse{Unprotected: "Job x"}
 	host, zone := corev1.LabelHostname, corev1.LabelTopologyZone
 
 	for name, test := range map[string]struct {
@@ -77,13 +78,13 @@ func TestWarnings(t *testing.T) {
 		"minAvailable above them":   {edits: []edit{withMinAvailable("b", "2")}, want: decide.ReasonBudgetUnmeetable, saying: "minAvailable 2"},
 		"that others' pods make up": {edits: []edit{withMinAvailable("b", "2")}, use: decide.BudgetUse{Pods: 2}},
 		"over a workload at zero":   {edits: []edit{withMinAvailable("b", "1"), replicas(0)}},
-		"a shared budget":           {edits: []edit{withMinAvailable("b", "1")}, use: decide.BudgetUse{Unprotected: "Job x"}, want: decide.ReasonBudgetShared, saying: "Job x"},
+		"a shared budget":           {edits: []edit{withMinAvailable("b", "1")}, use: shared, want: decide.ReasonBudgetShared, saying: "Job x"},
 		"our own budget":            {edits: []edit{behindOurBudget}, want: decide.ReasonBlocksAutoscalers, saying: "nodes: a."},
 
 		"anti-affinity and no other node":  {edits: []edit{apart(host, own)}, want: decide.ReasonAntiAffinity, saying: host},
 		"anti-affinity and a free node":    {edits: []edit{apart(host, own)}, spare: []corev1.Node{nodeInZone("b", "1")}},
 		"a free node that is tainted":      {edits: []edit{apart(host, own)}, spare: []corev1.Node{nodeInZone("b", "1", tainted)}, want: decide.ReasonAntiAffinity},
-		"a free node that is cordoned":     {edits: []edit{apart(host, own)}, spare: []corev1.Node{nodeInZone("b", "1", unschedulable)}, want: decide.ReasonAntiAffinity},
+		"a free node that is cordoned":     {edits: []edit{apart(host, own)}, spare: []corev1.Node{nodeInZone("b", "1", closed)}, want: decide.ReasonAntiAffinity},
 		"a free node that is not selected": {edits: []edit{apart(host, own), inZoneOne}, spare: []corev1.Node{nodeInZone("b", "2")}, want: decide.ReasonAntiAffinity},
 		"a free node in a taken zone":      {edits: []edit{apart(zone, own)}, spare: []corev1.Node{nodeInZone("b", "1")}, want: decide.ReasonAntiAffinity},
 		"a free zone":                      {edits: []edit{apart(zone, own)}, spare: []corev1.Node{nodeInZone("b", "2")}},

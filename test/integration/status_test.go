@@ -59,7 +59,8 @@ var _ = Describe("An Understudy's status", func() {
 		web.AwaitStandIn(ctx).BecomeReady(ctx)
 		Eventually(drain).Should(HaveFinished())
 		Eventually(ctx, web.Understudy).Should(And(
-			reportProtected(), HaveField("Status.Phase", v1alpha1.PhaseIdle), HaveField("Status.BlockedSince", BeNil()), HaveField("Status.LastReleaseTime", Not(BeNil())),
+			reportProtected(), HaveField("Status.Phase", v1alpha1.PhaseIdle), HaveField("Status.BlockedSince", BeNil()),
+			HaveField("Status.LastReleaseTime", Not(BeNil())),
 		))
 	})
 
