@@ -217,9 +217,7 @@ var _ = Describe("Retiring a node", func() {
 			Selector: &metav1.LabelSelector{MatchLabels: template.Labels}, Template: template,
 		}}
 		cluster.Create(ctx, daemonSet)
-		agent := cluster.RunPod(ctx, "agent", "a", func(pod *corev1.Pod) {
-			pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(daemonSet, appsv1.SchemeGroupVersion.WithKind("DaemonSet"))}
-		})
+		agent := cluster.Track(ctx, daemonSet, 3)
 		web, standIn := beginHeld(ctx)
 		Eventually(ctx, plain.Current).Should(HaveLeft())
 		Eventually(ctx, theRotation).Should(beRotating("Retiring", Saying(web.Original(ctx).Name+" is held")))
@@ -228,7 +226,7 @@ var _ = Describe("Retiring a node", func() {
 		standIn.BecomeReady(ctx)
 		Eventually(ctx, nodeA).Should(beDrained())
 		Expect(web.PodsCreated()).To(Equal(1))
-		Expect(agent.Current(ctx)).To(BeServing())
+		Expect(agent.PodsCreated()).To(BeZero())
 
 		By("lifting the cordon when the NodeRotation is deleted")
 		cluster.Delete(ctx, theRotation(ctx))
