@@ -161,4 +161,16 @@ var _ = Describe("The policies confine the operator", func() {
 			Entry("not pause it", surged, `{"spec":{"paused":true}}`, refused),
 		)
 	})
+
+	DescribeTable("on a ReplicaSet: it may", func(ctx SpecContext, change string, outcome types.GomegaMatcher) {
+		model := cluster.NewDeployment(namespace, "web")
+		model.Annotations = map[string]string{"understudy.sh/base-replicas": "2", "team": "a"}
+		replicaSet := &appsv1.ReplicaSet{ObjectMeta: model.ObjectMeta, Spec: appsv1.ReplicaSetSpec{Selector: model.Spec.Selector, Template: model.Spec.Template}}
+		Expect(installed.Client.Create(ctx, replicaSet)).To(Succeed())
+		expectOutcome(ctx, outcome, patch(ctx, operator, replicaSet, change))
+	},
+		Entry("remove v0.3's annotation", `{"metadata":{"annotations":{"understudy.sh/base-replicas":null}}}`, Succeed()),
+		Entry("not remove another", `{"metadata":{"annotations":{"team":null}}}`, refusedBy("understudy-replicasets")),
+		Entry("not scale it", `{"spec":{"replicas":0}}`, refusedBy("understudy-replicasets")),
+	)
 })
