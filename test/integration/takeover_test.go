@@ -131,7 +131,7 @@ var _ = Describe("Taking over from v0.3", func() {
 
 	Describe("a surge in progress", func() {
 		It("ends at the deadline if its extra pod is never Ready, and keeps the pod that is", func(ctx SpecContext) {
-			web := cluster.Deploy(ctx, "web", Protected(Deadline(3*time.Second)))
+			web := cluster.Deploy(ctx, "web", Protected(Deadline(6*time.Second)))
 			extra := surgeAsV03(ctx, web)
 
 			expectSurgeGone(ctx, web, 1)
