@@ -67,7 +67,8 @@ var _ = Describe("Taking over from v0.3", func() {
 		cluster.Create(ctx, v03.Observer(hold.Webhooks[0].ClientConfig))
 		Eventually(ctx, ownBudgets).Should(BeEmpty())
 		Eventually(ctx, idle.Understudy).Should(And(
-			HaveCondition(v1alpha1.ConditionProtected, metav1.ConditionTrue), HaveField("Generation", BeEquivalentTo(1)), HaveField("Status.LastSurgeTime", Not(BeNil()))))
+			HaveCondition(v1alpha1.ConditionProtected, metav1.ConditionTrue),
+			HaveField("Generation", BeEquivalentTo(1)), HaveField("Status.LastSurgeTime", Not(BeNil()))))
 		expectAllRefused()
 
 		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverPending, v1alpha1.ReasonWaitingForTurn))
