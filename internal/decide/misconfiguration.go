@@ -14,6 +14,7 @@ const (
 	ReasonSelectorIgnored     = "SelectorIgnored"
 	ReasonMechanismUnreadable = "MechanismUnreadable"
 	ReasonBudgetNeedsTarget   = "BudgetNeedsTargetRef"
+	ReasonBelowMinimum        = "BelowMinimum"
 	ReasonHoldCapped          = "HoldCapped"
 	ReasonPinCapped           = "PinCapped"
 )
@@ -32,6 +33,11 @@ func (r report) misconfigurations() (found []Finding) {
 	case annotated && !hold && r.spec.TargetRef == nil:
 		add(ReasonBudgetNeedsTarget, fmt.Sprintf("The annotation %s asks for a budget, which needs a targetRef, so the webhook holds instead",
 			v1alpha1.AnnotationEvictionHold))
+	}
+	for _, n := range []number{surgeReplicas(&r.spec.Settings), readinessDeadline(&r.spec.Settings), minSurgeTime(&r.spec.Settings)} {
+		if n.tooLow() {
+			add(ReasonBelowMinimum, fmt.Sprintf("%s is %d but must be at least %d, so the default (%d) applies", n.name, *n.given, n.minimum, n.standard))
+		}
 	}
 	if asked := kube.Seconds(ptr.Deref(r.spec.ReadinessDeadlineSeconds, v1alpha1.DefaultReadinessDeadlineSeconds)); asked > r.config.MaxHold {
 		add(ReasonHoldCapped, fmt.Sprintf("readinessDeadlineSeconds is %.0f, but the operator's --max-hold ends a hold after %s", asked.Seconds(), r.config.MaxHold))

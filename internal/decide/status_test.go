@@ -88,6 +88,9 @@ func TestConditions(t *testing.T) {
 		"a fleet with exceptions": {
 			spec{Selector: all}, "", tally{Workloads: 2, Protected: 1, Obstacles: listing("NoOverlap")}, "Idle hold Hold Supported NothingInTheWay",
 		},
+		"no deadline": {
+			spec{TargetRef: target, Settings: v1alpha1.Settings{ReadinessDeadlineSeconds: new(int32)}}, "", well, "Idle hold Hold Supported !BelowMinimum",
+		},
 		"mode off": {
 			spec{Selector: all, Settings: v1alpha1.Settings{HostageMode: "off"}}, "", tally{Workloads: 1, Outage: down}, "Idle hold !ModeOff Supported NothingInTheWay",
 		},
