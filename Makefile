@@ -59,7 +59,7 @@ lint: $(GOLANGCI_LINT) ## Run golangci-lint. PACKAGES=./api/... narrows it.
 
 .PHONY: verify
 verify: ## Fail if a generated file or a go.mod is out of date.
-	hack/unchanged-by.sh $(MAKE) --no-print-directory generate manifests api-docs
+	hack/unchanged-by.sh $(MAKE) --no-print-directory generate manifests api-docs bundle
 	for module in $(MODULES); do go -C $$module mod tidy -diff; done
 
 include $(filter-out hack/make/tools.mk,$(wildcard hack/make/*.mk))

@@ -2,7 +2,7 @@
 # Fills a directory with pinned programs. The directory appears complete or not at all.
 #
 #   fetch-tool.sh DIR go PACKAGE@VERSION
-#   fetch-tool.sh DIR module MODULE_DIR PACKAGE
+#   fetch-tool.sh DIR module MODULE_DIR PACKAGE [BUILD_FLAG...]
 #   fetch-tool.sh DIR conda NAME=VERSION...
 #   fetch-tool.sh DIR kubernetes VERSION
 #   fetch-tool.sh DIR debian PROGRAM PACKAGE...
@@ -21,8 +21,9 @@ from_go() {
 	GOBIN=$staging/bin go install -ldflags='-s -w' "$1"
 }
 
+# DIR is named PROGRAM-vVERSION.
 from_module() {
-	go -C "$1" build -ldflags='-s -w' -o "$staging/bin/$(basename "$1")" "$2"
+	go -C "$1" build -ldflags='-s -w' "${@:3}" -o "$staging/bin/$(basename "${dir%-v[0-9]*}")" "$2"
 }
 
 # These packages hold Go programs, which run from anywhere.

@@ -39,7 +39,7 @@ func (c *Cluster) install(ctx context.Context, options Options) error {
 		} else if err != nil {
 			return err
 		}
-		if err := c.installOne(ctx, manifest); err != nil {
+		if err := c.Install(ctx, manifest); err != nil {
 			return fmt.Errorf("installing %s %s: %w", manifest.GetKind(), manifest.GetName(), err)
 		}
 	}
@@ -51,7 +51,8 @@ func (c *Cluster) install(ctx context.Context, options Options) error {
 	return await(ctx, "the CRDs", c.servesEveryCRD)
 }
 
-func (c *Cluster) installOne(ctx context.Context, manifest *unstructured.Unstructured) error {
+// Install creates one manifest of an installation. A Deployment only says how to run the replicas that start from now on.
+func (c *Cluster) Install(ctx context.Context, manifest *unstructured.Unstructured) error {
 	typed, err := c.Client.Scheme().New(manifest.GroupVersionKind())
 	if err != nil {
 		return c.Client.Create(ctx, manifest, client.FieldValidation("Strict"))

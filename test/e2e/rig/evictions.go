@@ -7,6 +7,7 @@ import (
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
+	policyv1 "k8s.io/api/policy/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/test/cluster"
@@ -17,6 +18,8 @@ type Evictions struct {
 	Sent int
 	// NotHeld has the time and the answer of each that the webhook did not refuse.
 	NotHeld []string
+	// NotRefused has those among them that no budget refused either.
+	NotRefused []string
 }
 
 func (e Evictions) String() string {
@@ -38,8 +41,12 @@ func KeepEvicting(ctx context.Context, connection *cluster.Connection, pod clien
 		mu.Lock()
 		defer mu.Unlock()
 		evictions.Sent++
+		line := sentAt.Format("15:04:05.000 ") + answer.String()
 		if !answer.Held() {
-			evictions.NotHeld = append(evictions.NotHeld, sentAt.Format("15:04:05.000 ")+answer.String())
+			evictions.NotHeld = append(evictions.NotHeld, line)
+		}
+		if !answer.Held() && answer.Cause() != policyv1.DisruptionBudgetCause {
+			evictions.NotRefused = append(evictions.NotRefused, line)
 		}
 	}
 	pending.Go(func() {
