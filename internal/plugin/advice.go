@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"understudy.sh/understudy/api/v1alpha1"
@@ -93,7 +95,6 @@ var remedies = []remedy{
 	{fated(assess.Unmanaged), "Nothing restarts a pod that has no controller. Look at it before you drain with --force:", func(pod assess.PodForecast) []string {
 		return []string{"describe", "pod", pod.Name, "-n", pod.Namespace}
 	}},
-	{fated(assess.Interrupted), "To have drains wait for a Job, give it an Understudy with a pin: see docs/pins.md.", nil},
 }
 
 func (s *session) advise(forecast *assess.Forecast, scope snapshot.Scope) (all []advice) {
@@ -104,26 +105,38 @@ func (s *session) advise(forecast *assess.Forecast, scope snapshot.Scope) (all [
 		all = append(all, s.adviseUndo(forecast.Released))
 	}
 	for _, r := range remedies {
-		found, applies, seen := advice{text: r.text}, false, map[string]bool{}
-		for _, pod := range forecast.Pods {
-			if !r.applies(pod) {
-				continue
-			}
-			if applies = true; r.command == nil || r.command(pod) == nil {
-				continue
-			}
-			if command := s.kubectl(r.command(pod)...); !seen[command] {
-				seen[command], found.commands = true, append(found.commands, command)
-			}
+		if slices.ContainsFunc(forecast.Pods, r.applies) {
+			all = append(all, s.adviseRemedy(r, forecast.Pods))
 		}
-		if applies {
-			all = append(all, found)
-		}
+	}
+	if forecast.Operator.Up() && slices.ContainsFunc(forecast.Pods, fated(assess.Interrupted)) {
+		all = append(all, s.advisePins(forecast.Pods))
 	}
 	if forecast.Safe && scope.Node != "" && scope.Namespace == "" {
 		all = append(all, s.adviseDrain(forecast.Pods, scope.Node))
 	}
 	return all
+}
+
+func (s *session) adviseRemedy(r remedy, pods []assess.PodForecast) advice {
+	commands := sets.New[string]()
+	for _, pod := range pods {
+		if r.command != nil && r.applies(pod) && r.command(pod) != nil {
+			commands.Insert(s.kubectl(r.command(pod)...))
+		}
+	}
+	return advice{r.text, sets.List(commands)}
+}
+
+func (s *session) advisePins(pods []assess.PodForecast) advice {
+	const pin = "pin:\n    selector: {matchExpressions: [{key: " + batchv1.JobNameLabel + ", operator: Exists}]}\n    maxSeconds: 3600"
+	commands := sets.New[string]()
+	for _, pod := range pods {
+		if pod.Outcome == assess.Interrupted {
+			commands.Insert(s.create(manifest("Understudy", pod.Namespace, "jobs", pin)))
+		}
+	}
+	return advice{"To have drains wait up to an hour for Jobs:", sets.List(commands)}
 }
 
 func (s *session) adviseDrain(pods []assess.PodForecast, node string) advice {
@@ -171,8 +184,12 @@ func (s *session) adviseProtection(forecast *assess.Forecast, scope snapshot.Sco
 		text += fmt.Sprintf("To protect every workload of up to %s, in every namespace:", count(int(largest), "replica"))
 		manifests = []string{manifest("ClusterUnderstudy", "", "small-workloads", fmt.Sprint("maxReplicas: ", largest))}
 	}
-	// create, where apply could overwrite an object that has the name and another purpose.
-	return advice{text, []string{s.kubectl("create", "-f", "-") + " <<'EOF'\n" + strings.Join(manifests, "---\n") + "EOF"}}, len(seen) > 0
+	return advice{text, []string{s.create(manifests...)}}, len(seen) > 0
+}
+
+// create does not apply, which could overwrite an object that has the name and another purpose.
+func (s *session) create(manifests ...string) string {
+	return s.kubectl("create", "-f", "-") + " <<'EOF'\n" + strings.Join(manifests, "---\n") + "EOF"
 }
 
 // targetable also keeps a made-up owner, whose kind and name can be any text, out of what is pasted into a shell.

@@ -17,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -102,6 +103,14 @@ var _ = Describe("kubectl understudy check", func() {
 		return found
 	}
 
+	grant := func(ctx context.Context, role string) {
+		cluster.Create(ctx, &rbacv1.RoleBinding{
+			ObjectMeta: cluster.Meta(role),
+			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "may-" + role}},
+		})
+	}
+
 	It("says what a drain would do to each pod, changes nothing, and is right", func(ctx SpecContext) {
 		lonely := Template(func(template *corev1.PodTemplateSpec) {
 			template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
@@ -167,20 +176,27 @@ var _ = Describe("kubectl understudy check", func() {
 		Expect(web.Original(ctx)).To(HaveLeft())
 	})
 
+	It("passes a Job, and says how to have the drain wait for it", func(ctx SpecContext) {
+		job := &batchv1.Job{ObjectMeta: cluster.Meta("render"), Spec: batchv1.JobSpec{Template: cluster.PodTemplate("render")}}
+		job.Spec.Template.Spec.RestartPolicy, job.Spec.Template.Spec.NodeName = corev1.RestartPolicyNever, cluster.NodeName("a")
+		cluster.Create(ctx, job)
+		cluster.AwaitPod(ctx, "render")
+
+		before := check(ctx)
+		Expect(before).To(exitWith(0, `1 Interrupted`))
+		paste(ctx, before.Out, `(?ms)^kubectl create .*^EOF$`)
+		Expect(check(ctx)).To(exitWith(plugin.ExitBadNews, `1 Pinned`))
+	})
+
 	It("tells a tenant about its own namespace, a ClusterUnderstudy's protection included, and what it could not see", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web")
-		cluster.Deploy(ctx, "pair", Replicas(2))
+		pair := cluster.Deploy(ctx, "pair", Replicas(2))
 		fleet := &v1alpha1.ClusterUnderstudy{ObjectMeta: metav1.ObjectMeta{Name: cluster.Namespace}}
 		fleet.Spec.NamespaceSelector, fleet.Spec.MaxReplicas = &pinOf(LabelScene, cluster.Namespace, 0).Selector, new(int32(1))
 		cluster.Create(ctx, fleet)
 		web.AwaitProtected(ctx)
-		for _, role := range []string{"edit", "view"} {
-			cluster.Create(ctx, &rbacv1.RoleBinding{
-				ObjectMeta: cluster.Meta(role),
-				RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
-				Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "may-" + role}},
-			})
-		}
+		grant(ctx, "edit")
+		grant(ctx, "view")
 
 		Eventually(func() pluginResult { return check(ctx, "--as=may-edit", "-n", cluster.Namespace) }).Should(exitWith(plugin.ExitBadNews,
 			`is answering`, `web-\S+ +Moved`, `pair-\S+ +Outage +all 2 Ready pods`, `You may not read nodes`, `You may not read clusterunderstudies`))
@@ -188,6 +204,7 @@ var _ = Describe("kubectl understudy check", func() {
 			`You may not probe it`, `You may not read clusterunderstudies: one may protect`))
 		Expect(check(ctx, "--as=may-edit", "-A")).To(exitWith(plugin.ExitError, `forbidden`))
 		Expect(cluster.Handovers(ctx)).To(BeEmpty())
+		Expect(pair.Originals(ctx)).To(HaveEach(And(BeServing(), HaveField("Status.Conditions", Not(ContainElement(HaveField("Type", corev1.DisruptionTarget)))))))
 
 		By("falling back from all namespaces to the context's")
 		kubeconfig := filepath.Join(GinkgoT().TempDir(), "a tenant's config")
@@ -213,6 +230,9 @@ var _ = Describe("kubectl understudy check", func() {
 
 		cluster.Operator().RouteTo()
 		Expect(check(ctx)).To(exitWith(plugin.ExitBadNews, `NOT ANSWERING`, `web-\S+ +Outage .*the operator does not answer`, `game +Unmanaged`))
+		grant(ctx, "view")
+		Eventually(func() pluginResult { return check(ctx, "--as=may-view", "-n", cluster.Namespace) }).
+			Should(exitWith(plugin.ExitBadNews, `NOT ANSWERING`), "one who may not probe learns it from the Protected condition")
 
 		Expect(cluster.Client.DeleteAllOf(ctx, &v1alpha1.Understudy{}, client.InNamespace(cluster.Namespace))).To(Succeed())
 		Eventually(ctx, cluster.Leftovers).Should(BeEmpty())

@@ -204,5 +204,8 @@ func Installed(c client.Client) (bool, error) {
 	if cause := (&url.Error{}); errors.As(err, &cause) {
 		return false, fmt.Errorf("cannot reach the cluster: %w", cause)
 	}
+	if apierrors.IsUnauthorized(err) {
+		return false, errors.New("the cluster does not accept your credentials (Unauthorized)")
+	}
 	return err == nil, err
 }
