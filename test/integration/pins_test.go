@@ -189,14 +189,14 @@ var _ = Describe("A pin", func() {
 	})
 
 	It("pins nothing in mode off", func(ctx SpecContext) {
-		game := cluster.RunPod(ctx, "game", "a")
-		understudy := pinApp(ctx, "game", time.Hour)
-		Eventually(ctx, game.Current).Should(carryPinMarks())
+		render := cluster.RunPod(ctx, "render", "a")
+		understudy := pinApp(ctx, "render", time.Hour)
+		Eventually(ctx, render.Current).Should(carryPinMarks())
 
 		cluster.Update(ctx, understudy, func() { understudy.Spec.HostageMode = v1alpha1.HostageOff })
 
-		Eventually(ctx, game.Current).Should(HaveField("Annotations", BeEmpty()))
-		Expect(game.Evict(ctx)).To(BeAllowed())
+		Eventually(ctx, render.Current).Should(HaveField("Annotations", BeEmpty()))
+		Expect(render.Evict(ctx)).To(BeAllowed())
 	})
 
 	It("has a protected pod's move wait, and then lets it run in full", func(ctx SpecContext) {
