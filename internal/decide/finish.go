@@ -42,7 +42,8 @@ func (p planner) budgetClosed() (Step, bool) {
 		return Step{}, false
 	}
 	budget := p.Budgets[0]
-	step := p.wait(v1alpha1.ReasonWaitingForBudget, "Stand-in %s is available, but PodDisruptionBudget %s allows no disruption: it wants %d healthy pods and counts %d.",
+	step := p.wait(v1alpha1.ReasonWaitingForBudget,
+		"Stand-in %s is available, but PodDisruptionBudget %s allows no disruption: it wants %d healthy pods and counts %d.",
 		p.StandIn.Name, budget.Name, budget.Status.DesiredHealthy, budget.Status.CurrentHealthy)
 	if budget.Status.ObservedGeneration < budget.Generation || budget.Status.DisruptionsAllowed < 1 {
 		return step, true
@@ -114,5 +115,6 @@ func (p planner) originalLeaving() Step {
 // FinishRefused decides what follows when the original's eviction was refused: it is tried again until the deadline.
 func FinishRefused(move *Move, err error, now time.Time) Step {
 	p := newPlanner(move, now)
-	return p.wait(v1alpha1.ReasonFinishRefused, "Stand-in %s is available, but the original's eviction was refused: %v", p.StandIn.Name, err).wakeAt(now.Add(retryDelay))
+	step := p.wait(v1alpha1.ReasonFinishRefused, "Stand-in %s is available, but the original's eviction was refused: %v", p.StandIn.Name, err)
+	return step.wakeAt(now.Add(retryDelay))
 }

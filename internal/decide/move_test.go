@@ -64,8 +64,11 @@ func TestStartingAMove(t *testing.T) {
 		}
 	}
 	runMoves(t, map[string]moveTest{
-		"a new request":                    {[]edit{drained}, creates},
-		"a hand-made one is bound first":   {[]edit{requested(v1alpha1.TriggerManual, 0), func(m *decide.Move) { m.Handover.Spec.PodUID = "" }}, outcome{action: decide.ActionBind}},
+		"a new request": {[]edit{drained}, creates},
+		"a hand-made one is bound first": {
+			[]edit{requested(v1alpha1.TriggerManual, 0), func(m *decide.Move) { m.Handover.Spec.PodUID = "" }},
+			outcome{action: decide.ActionBind},
+		},
 		"a hand-made one needs no policy":  {[]edit{requested(v1alpha1.TriggerManual, 0), func(m *decide.Move) { m.Policy.Source = nil }}, creates},
 		"a sibling has the one stand-in":   {[]edit{drained, surging}, waitsTurn},
 		"no limit on stand-ins":            {[]edit{drained, surging, func(m *decide.Move) { m.Policy.Surge = 0 }}, creates},
@@ -78,12 +81,17 @@ func TestStartingAMove(t *testing.T) {
 		"past the cap": {[]edit{requested(v1alpha1.TriggerManual, 0), func(m *decide.Move) {
 			m.Config.MaxOptional, m.CappedMoves = 1, []v1alpha1.Handover{*sceneHandover("older", v1alpha1.TriggerManual, time.Minute)}
 		}}, waitsTurn},
-		"a pinned pod":                 {[]edit{drained, podPinned}, outcome{"", v1alpha1.HandoverPending, v1alpha1.ReasonPinned, 0}},
-		"a creation cut short":         {[]edit{drained, standInStarting, func(m *decide.Move) { m.StandIn.OwnerReferences[0].UID = "deployment" }}, outcome{decide.ActionOwn, keepsOn.phase, keepsOn.reason, 0}},
-		"a rollout needs the quota":    {[]edit{drained, standInStarting, quotaFull}, outcome{"", v1alpha1.HandoverPending, v1alpha1.ReasonGaveWay, 1}},
-		"an available one keeps it":    {[]edit{drained, standInAvailable, quotaFull}, adoptsFirst},
-		"a failed stand-in":            {[]edit{drained, standInStarting, func(m *decide.Move) { m.StandIn.Status.Phase = corev1.PodFailed }}, replaces},
-		"a changed template":           {[]edit{drained, standInAvailable, func(m *decide.Move) { m.StandIn.Annotations[v1alpha1.AnnotationTemplateHash] = "old" }}, replaces},
+		"a pinned pod": {[]edit{drained, podPinned}, outcome{"", v1alpha1.HandoverPending, v1alpha1.ReasonPinned, 0}},
+		"a creation cut short": {
+			[]edit{drained, standInStarting, func(m *decide.Move) { m.StandIn.OwnerReferences[0].UID = "deployment" }},
+			outcome{decide.ActionOwn, keepsOn.phase, keepsOn.reason, 0},
+		},
+		"a rollout needs the quota": {[]edit{drained, standInStarting, quotaFull}, outcome{"", v1alpha1.HandoverPending, v1alpha1.ReasonGaveWay, 1}},
+		"an available one keeps it": {[]edit{drained, standInAvailable, quotaFull}, adoptsFirst},
+		"a failed stand-in":         {[]edit{drained, standInStarting, func(m *decide.Move) { m.StandIn.Status.Phase = corev1.PodFailed }}, replaces},
+		"a changed template": {
+			[]edit{drained, standInAvailable, func(m *decide.Move) { m.StandIn.Annotations[v1alpha1.AnnotationTemplateHash] = "old" }}, replaces,
+		},
 		"a stand-in on the same node":  {[]edit{drained, standInOn("a", time.Minute)}, replaces},
 		"which is fine without drain":  {[]edit{requested(v1alpha1.TriggerEviction, 0), standInOn("a", time.Minute)}, adoptsFirst},
 		"an idle one in another drain": {[]edit{cordoned, early, standInAvailable, func(m *decide.Move) { m.StandInNode.Draining = true }}, replaces},
@@ -121,7 +129,8 @@ func TestFinishingAMove(t *testing.T) {
 		}}, evictsFirst},
 		"beside a version that is not available": {[]edit{drained, standInAvailable, otherVersion(0)}, adoptsFirst},
 		"beside one that is":                     {[]edit{drained, standInAvailable, otherVersion(1)}, evictsFirst},
-		"beside another finish": {[]edit{drained, standInAvailable, withSibling(v1alpha1.TriggerDrain, 0, v1alpha1.HandoverStatus{Phase: v1alpha1.HandoverFinishing})},
+		"beside another finish": {
+			[]edit{drained, standInAvailable, withSibling(v1alpha1.TriggerDrain, 0, v1alpha1.HandoverStatus{Phase: v1alpha1.HandoverFinishing})},
 			outcome{"", v1alpha1.HandoverAvailable, v1alpha1.ReasonWaitingForTurn, 0}},
 		"under an open budget":                 {[]edit{drained, standInAvailable, underBudget(1, 1)}, adoptsFirst},
 		"under a closed budget":                {[]edit{drained, standInAvailable, underBudget(0, 2)}, onBudget},
@@ -132,18 +141,30 @@ func TestFinishingAMove(t *testing.T) {
 		"just adopted": {[]edit{drained, standInAvailable, standInAdopted, finishing(0)}, outcome{"", adoptsFirst.phase, adoptsFirst.reason, 0}},
 		"a slow ReplicaSet": {[]edit{drained, standInAvailable, standInAdopted, finishing(time.Second)},
 			outcome{decide.ActionEvict, adoptsFirst.phase, adoptsFirst.reason, 0}},
-		"a ReplicaSet that grew":    {[]edit{drained, standInAvailable, standInAdopted, finishing(time.Second), wantsReplicas(2)}, outcome{"", replaces.phase, replaces.reason, 0}},
+		"a ReplicaSet that grew": {
+			[]edit{drained, standInAvailable, standInAdopted, finishing(time.Second), wantsReplicas(2)},
+			outcome{"", replaces.phase, replaces.reason, 0},
+		},
 		"an adopted one that fails": {[]edit{drained, standInStarting, standInAdopted, finishing(time.Second)}, outcome{"", replaces.phase, replaces.reason, 0}},
-		"the original has left":     {[]edit{drained, standInAvailable, standInAdopted, originalTerminating}, outcome{"", evictsFirst.phase, evictsFirst.reason, 0}},
+		"the original has left": {
+			[]edit{drained, standInAvailable, standInAdopted, originalTerminating},
+			outcome{"", evictsFirst.phase, evictsFirst.reason, 0},
+		},
 	})
 }
 
 func TestWhenTheOriginalGoesFirst(t *testing.T) {
 	useless := callsOff(v1alpha1.ReasonOriginalGone)
 	runMoves(t, map[string]moveTest{
-		"a Ready stand-in":    {[]edit{drained, standInAvailable, originalTerminating}, outcome{decide.ActionAdopt, v1alpha1.HandoverCompleted, v1alpha1.ReasonHandedOver, 0}},
-		"a starting stand-in": {[]edit{drained, standInStarting, originalTerminating}, outcome{decide.ActionAdopt, v1alpha1.HandoverCompleted, v1alpha1.ReasonOriginalGone, 0}},
-		"one with no node":    {[]edit{drained, standInOn("", notReady), originalTerminating}, useless},
+		"a Ready stand-in": {
+			[]edit{drained, standInAvailable, originalTerminating},
+			outcome{decide.ActionAdopt, v1alpha1.HandoverCompleted, v1alpha1.ReasonHandedOver, 0},
+		},
+		"a starting stand-in": {
+			[]edit{drained, standInStarting, originalTerminating},
+			outcome{decide.ActionAdopt, v1alpha1.HandoverCompleted, v1alpha1.ReasonOriginalGone, 0},
+		},
+		"one with no node": {[]edit{drained, standInOn("", notReady), originalTerminating}, useless},
 		"one that is crashing": {[]edit{drained, standInStarting, originalTerminating, func(m *decide.Move) {
 			m.StandIn.Status.ContainerStatuses = []corev1.ContainerStatus{{RestartCount: 4}}
 		}}, useless},
@@ -168,8 +189,12 @@ func TestEndingAMove(t *testing.T) {
 		"an early start's deadline":     {[]edit{cordoned, overdue(v1alpha1.TriggerEarlyStart), standInAvailable}, callsOff(v1alpha1.ReasonUnclaimed)},
 		"a pinned pod's deadline":       {[]edit{cordoned, overdue(v1alpha1.TriggerDrain), standInStarting, podPinned}, callsOff(v1alpha1.ReasonPinned)},
 		"the off switch":                {[]edit{drained, standInStarting, func(m *decide.Move) { m.Released = true }}, relaxes(v1alpha1.ReasonReleased)},
-		"a deleted Understudy":          {[]edit{drained, standInStarting, func(m *decide.Move) { m.Policy.Source = nil }}, callsOff(v1alpha1.ReasonNotProtected)},
-		"another Handover of the pod":   {[]edit{drained, standInStarting, func(m *decide.Move) { m.Rival = &v1alpha1.Handover{} }}, callsOff(v1alpha1.ReasonDuplicate)},
+		"a deleted Understudy": {
+			[]edit{drained, standInStarting, func(m *decide.Move) { m.Policy.Source = nil }}, callsOff(v1alpha1.ReasonNotProtected),
+		},
+		"another Handover of the pod": {
+			[]edit{drained, standInStarting, func(m *decide.Move) { m.Rival = &v1alpha1.Handover{} }}, callsOff(v1alpha1.ReasonDuplicate),
+		},
 	})
 }
 
@@ -245,7 +270,8 @@ func TestCreateFailed(t *testing.T) {
 	}
 	policy, quota := forbidden("denied by policy"), forbidden("exceeded quota: pods")
 	failedBefore := inPhase(v1alpha1.HandoverPending, v1alpha1.ReasonCreateFailed, time.Second)
-	refused, retries := outcome{"", v1alpha1.HandoverRelaxed, v1alpha1.ReasonStandInRefused, 0}, outcome{"", v1alpha1.HandoverPending, v1alpha1.ReasonCreateFailed, 0}
+	refused := outcome{"", v1alpha1.HandoverRelaxed, v1alpha1.ReasonStandInRefused, 0}
+	retries := outcome{"", v1alpha1.HandoverPending, v1alpha1.ReasonCreateFailed, 0}
 
 	for name, test := range map[string]struct {
 		edits      []edit
@@ -253,13 +279,19 @@ func TestCreateFailed(t *testing.T) {
 		neighbours decide.Neighbours
 		want       outcome
 	}{
-		"a policy":                 {[]edit{drained}, policy, decide.Neighbours{Surging: true}, refused},
-		"a policy, optional":       {[]edit{requested(v1alpha1.TriggerManual, 0)}, policy, decide.Neighbours{}, outcome{"", v1alpha1.HandoverCalledOff, refused.reason, 0}},
-		"a server error":           {[]edit{drained, failedBefore}, apierrors.NewInternalError(errors.New("etcd")), decide.Neighbours{}, retries},
-		"a quota, once":            {[]edit{drained}, quota, decide.Neighbours{}, retries},
-		"a quota, again":           {[]edit{drained, failedBefore}, quota, decide.Neighbours{}, refused},
-		"a quota that may lag":     {[]edit{drained, failedBefore}, quota, decide.Neighbours{Surged: true}, retries},
-		"a quota in another's use": {[]edit{drained, failedBefore}, quota, decide.Neighbours{Surging: true}, outcome{"", v1alpha1.HandoverPending, v1alpha1.ReasonWaitingForQuota, 0}},
+		"a policy": {[]edit{drained}, policy, decide.Neighbours{Surging: true}, refused},
+		"a policy, optional": {
+			[]edit{requested(v1alpha1.TriggerManual, 0)}, policy, decide.Neighbours{},
+			outcome{"", v1alpha1.HandoverCalledOff, refused.reason, 0},
+		},
+		"a server error":       {[]edit{drained, failedBefore}, apierrors.NewInternalError(errors.New("etcd")), decide.Neighbours{}, retries},
+		"a quota, once":        {[]edit{drained}, quota, decide.Neighbours{}, retries},
+		"a quota, again":       {[]edit{drained, failedBefore}, quota, decide.Neighbours{}, refused},
+		"a quota that may lag": {[]edit{drained, failedBefore}, quota, decide.Neighbours{Surged: true}, retries},
+		"a quota in another's use": {
+			[]edit{drained, failedBefore}, quota, decide.Neighbours{Surging: true},
+			outcome{"", v1alpha1.HandoverPending, v1alpha1.ReasonWaitingForQuota, 0},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)

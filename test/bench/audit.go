@@ -36,7 +36,8 @@ func newAuditLog() (log *auditLog, apiServerFlags []string, err error) {
 		return nil, nil, err
 	}
 	log, policy := &auditLog{dir}, filepath.Join(dir, "policy.yaml")
-	return log, []string{"--audit-policy-file=" + policy, "--audit-log-path=" + log.path(), "--audit-log-maxsize=10000"}, os.WriteFile(policy, []byte(auditPolicy), 0o600)
+	apiServerFlags = []string{"--audit-policy-file=" + policy, "--audit-log-path=" + log.path(), "--audit-log-maxsize=10000"}
+	return log, apiServerFlags, os.WriteFile(policy, []byte(auditPolicy), 0o600)
 }
 
 func (l *auditLog) path() string { return filepath.Join(l.dir, "log") }
@@ -80,7 +81,8 @@ func (l *auditLog) since(start time.Time, namespace string) (tally, error) {
 			return nil, err
 		}
 		object := event.ObjectRef
-		if object != nil && event.RequestReceivedTimestamp.After(start) && (namespace == "" || object.Namespace == namespace) && object.Name != v1alpha1.ProbePodName &&
+		if object != nil && event.RequestReceivedTimestamp.After(start) && (namespace == "" || object.Namespace == namespace) &&
+			object.Name != v1alpha1.ProbePodName &&
 			!slices.ContainsFunc(notTools, func(prefix string) bool { return strings.HasPrefix(event.UserAgent, prefix) }) {
 			writes[event.Verb+" "+path.Join(object.Resource, object.Subresource)]++
 		}

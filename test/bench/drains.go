@@ -18,7 +18,8 @@ var startUps = []time.Duration{3300 * time.Millisecond, 4100 * time.Millisecond,
 func spread(i int) time.Duration { return 4*time.Second + time.Duration(i*373%2000)*time.Millisecond }
 
 func drainTable(title string, approaches []approach, outcomes [][]outcome) {
-	table(title, "", "Drain, s", "Over unprotected", "Workloads down", "Ready to original leaving, s", "Spare pod time over the floor", "Pods per move", "Writes per move")
+	table(title, "", "Drain, s", "Over unprotected", "Workloads down",
+		"Ready to original leaving, s", "Spare pod time over the floor", "Pods per move", "Writes per move")
 	for i, runs := range outcomes {
 		if len(runs) == 0 {
 			continue

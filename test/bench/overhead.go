@@ -39,7 +39,8 @@ func webhookOverhead(ctx context.Context) error {
 			return err
 		}
 
-		table("Evicting an unprotected pod", "Understudies in its namespace", "Always-allow p50, ms", "p99, ms", "Understudy p50, ms", "p99, ms", "Ratio at p50", "at p99")
+		table("Evicting an unprotected pod", "Understudies in its namespace",
+			"Always-allow p50, ms", "p99, ms", "Understudy p50, ms", "p99, ms", "Ratio at p50", "at p99")
 		made := 0
 		for _, count := range []int{10, 10000} {
 			if err := each(count-made, func(i int) error {
@@ -89,7 +90,9 @@ func (l *lab) splitWebhooks(ctx context.Context, namespace string, server *httpt
 		return err
 	}
 	selector := func(operator metav1.LabelSelectorOperator) *metav1.LabelSelector {
-		return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: corev1.LabelMetadataName, Operator: operator, Values: []string{namespace}}}}
+		return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: corev1.LabelMetadataName, Operator: operator, Values: []string{namespace}},
+		}}
 	}
 	own, other := &configuration.Webhooks[0], configuration.Webhooks[0].DeepCopy()
 	own.NamespaceSelector, other.NamespaceSelector = selector(metav1.LabelSelectorOpNotIn), selector(metav1.LabelSelectorOpIn)

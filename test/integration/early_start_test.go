@@ -46,7 +46,8 @@ var _ = Describe("An early start", func() {
 		}
 	})
 
-	It("follows the taints that the operator is given", Isolated(OperatorFlags("--drain-taints", " example.com/retiring, example.com/patching")), func(ctx SpecContext) {
+	ownTaints := OperatorFlags("--drain-taints", " example.com/retiring, example.com/patching")
+	It("follows the taints that the operator is given", Isolated(ownTaints), func(ctx SpecContext) {
 		web, api := cluster.Deploy(ctx, "web", Protected(EarlyStart())), cluster.Deploy(ctx, "api", OnNode("b"), Protected(EarlyStart()))
 		cluster.Taint(ctx, "b", corev1.Taint{Key: "karpenter.sh/disrupted"})
 		cluster.Taint(ctx, "a", corev1.Taint{Key: "example.com/patching"})
