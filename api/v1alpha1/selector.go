@@ -46,13 +46,12 @@ type LabelRequirement struct {
 	Values []LabelValue `json:"values,omitempty"`
 }
 
-// Compile returns the selector in the form that matches labels. Like an empty selector, nil matches everything.
-// One that is not valid matches nothing.
-func (s *LabelSelector) Compile() labels.Selector {
-	if s == nil {
-		return labels.Everything()
-	}
+// Standard returns the selector as Kubernetes' own type. Nil is the same as an empty one.
+func (s *LabelSelector) Standard() *metav1.LabelSelector {
 	standard := &metav1.LabelSelector{}
+	if s == nil {
+		return standard
+	}
 	for key, value := range s.MatchLabels {
 		metav1.AddLabelToSelector(standard, key, string(value))
 	}
@@ -63,7 +62,12 @@ func (s *LabelSelector) Compile() labels.Selector {
 		}
 		standard.MatchExpressions = append(standard.MatchExpressions, converted)
 	}
-	selector, err := metav1.LabelSelectorAsSelector(standard)
+	return standard
+}
+
+// Compile returns the selector in the form that matches labels. One that is not valid matches nothing.
+func (s *LabelSelector) Compile() labels.Selector {
+	selector, err := metav1.LabelSelectorAsSelector(s.Standard())
 	if err != nil {
 		return labels.Nothing()
 	}

@@ -12,6 +12,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -82,20 +84,33 @@ func Selecting(labels map[string]string) []Key {
 
 func labelKey(key, value string) Key { return anyLabels + Key(key+"="+value) }
 
+// selectorKeys files a selector under a label that it requires, or else under each value of a requirement of which a pod can have only one.
+func selectorKeys(selector *metav1.LabelSelector, name string) (keys []Key) {
+	for _, requirement := range selector.MatchExpressions {
+		if len(selector.MatchLabels) == 0 && requirement.Operator == metav1.LabelSelectorOpIn {
+			for _, value := range sets.List(sets.New(requirement.Values...)) {
+				keys = append(keys, labelKey(requirement.Key, value))
+			}
+			return keys
+		}
+	}
+	return []Key{selectorKey(selector.MatchLabels, name)}
+}
+
 // selectorKey picks the label that tells workloads apart best: the longest value that is part of the object's name, as a workload's
 // is of its ReplicaSet's and its budget's. Failing that it is the last in order, which of the usual ones is name, not component.
-func selectorKey[Value ~string](required map[string]Value, name string) Key {
+func selectorKey(required map[string]string, name string) Key {
 	if len(required) == 0 {
 		return anyLabels
 	}
 	inName := func(key string) int {
-		if !strings.Contains(name, string(required[key])) {
+		if !strings.Contains(name, required[key]) {
 			return 0
 		}
 		return len(required[key])
 	}
 	best := slices.MaxFunc(slices.Collect(maps.Keys(required)), func(a, b string) int { return cmp.Or(inName(a)-inName(b), cmp.Compare(a, b)) })
-	return labelKey(best, string(required[best]))
+	return labelKey(best, required[best])
 }
 
 // Kinds returns an empty object of each kind that decisions read.
@@ -135,11 +150,11 @@ func Keys(object client.Object) []string {
 		keys.addIf(owner.Name != "", Target(owner.Kind, owner.Name))
 	case *policyv1.PodDisruptionBudget:
 		if typed.Spec.Selector != nil {
-			keys.add(selectorKey(typed.Spec.Selector.MatchLabels, typed.Name))
+			keys.add(selectorKeys(typed.Spec.Selector, typed.Name)...)
 		}
 		keys.addIf(decide.OwnBudget(typed), OwnBudget)
 	case *v1alpha1.Understudy:
-		keys.add(understudyKey(&typed.Spec, typed.Name))
+		keys.add(understudyKeys(&typed.Spec, typed.Name)...)
 		keys.addIf(typed.Spec.Pin != nil, Pinning)
 	case *v1alpha1.ClusterUnderstudy:
 		keys.addIf(typed.Spec.Pin != nil, Pinning)
@@ -149,19 +164,20 @@ func Keys(object client.Object) []string {
 	return keys
 }
 
-func understudyKey(spec *v1alpha1.UnderstudySpec, name string) Key {
-	switch {
-	case spec.TargetRef != nil:
-		return Target(spec.TargetRef.Kind, spec.TargetRef.Name)
-	case spec.Selector != nil:
-		return selectorKey(spec.Selector.MatchLabels, name)
+func understudyKeys(spec *v1alpha1.UnderstudySpec, name string) []Key {
+	if spec.TargetRef != nil {
+		return []Key{Target(spec.TargetRef.Kind, spec.TargetRef.Name)}
 	}
-	return anyLabels
+	return selectorKeys(spec.Selector.Standard(), name)
 }
 
 type keyList []string
 
-func (l *keyList) add(key Key) { *l = append(*l, string(key)) }
+func (l *keyList) add(keys ...Key) {
+	for _, key := range keys {
+		*l = append(*l, string(key))
+	}
+}
 
 func (l *keyList) addIf(condition bool, key Key) {
 	if condition {
