@@ -47,7 +47,7 @@ func WorkloadSelector(replicaSet *appsv1.ReplicaSet) *metav1.LabelSelector {
 	switch kube.Controller(replicaSet).Kind {
 	case kube.KindDeployment:
 		delete(selector.MatchLabels, appsv1.DefaultDeploymentUniqueLabelKey)
-	case "Rollout":
+	case kube.KindRollout:
 		delete(selector.MatchLabels, kube.LabelRolloutHash)
 	}
 	return selector

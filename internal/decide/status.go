@@ -139,11 +139,12 @@ func (r report) pinsOnly() bool {
 	if r.spec.Pin == nil || r.Workloads > r.WithoutReplicaSet {
 		return false
 	}
-	return r.spec.TargetRef == nil || !movableKind(r.spec.TargetRef.Kind)
+	return r.spec.TargetRef == nil || !MovableKind(r.spec.TargetRef.Kind)
 }
 
-func movableKind(kind string) bool {
-	return slices.Contains([]string{kube.KindDeployment, kube.KindReplicaSet, "Rollout"}, kind)
+// MovableKind reports whether the pods of a kind of workload can be handed over.
+func MovableKind(kind string) bool {
+	return slices.Contains([]string{kube.KindDeployment, kube.KindReplicaSet, kube.KindRollout}, kind)
 }
 
 func (r report) supported() (Finding, bool) {
@@ -170,7 +171,7 @@ func (r report) supported() (Finding, bool) {
 
 // unmovable returns why none of the object's workloads can be handed over, if it has some and none can.
 func (r report) unmovable() (Finding, bool) {
-	if target := r.spec.TargetRef; target != nil && !movableKind(target.Kind) {
+	if target := r.spec.TargetRef; target != nil && !MovableKind(target.Kind) {
 		return Finding{ReasonNoReplicaSet, fmt.Sprintf(
 			"Only a ReplicaSet's pods can have a stand-in; those of %s %s can only be pinned", target.Kind, target.Name)}, true
 	}

@@ -16,6 +16,7 @@ import (
 // Kinds that own pods.
 const (
 	KindDeployment = "Deployment"
+	KindRollout    = "Rollout"
 	KindReplicaSet = "ReplicaSet"
 	KindDaemonSet  = "DaemonSet"
 	KindHandover   = "Handover"

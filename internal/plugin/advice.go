@@ -11,7 +11,6 @@ import (
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
-	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/plugin/assess"
 	"understudy.sh/understudy/internal/plugin/snapshot"
 )
@@ -194,8 +193,7 @@ func (s *session) create(manifests ...string) string {
 
 // targetable also keeps a made-up owner, whose kind and name can be any text, out of what is pasted into a shell.
 func targetable(workload snapshot.Ref) bool {
-	return slices.Contains([]string{kube.KindDeployment, kube.KindReplicaSet, "Rollout"}, workload.Kind) &&
-		len(validation.IsDNS1123Subdomain(workload.Name)) == 0
+	return decide.MovableKind(workload.Kind) && len(validation.IsDNS1123Subdomain(workload.Name)) == 0
 }
 
 func manifest(kind, namespace, name, spec string) string {

@@ -43,11 +43,12 @@ func TemplateHash(template *corev1.PodTemplateSpec) string {
 //
 // It comes from the ReplicaSet's template: a copy of the original would repeat injected sidecars and merged matchLabelKeys.
 // Its controller is the workload, by which admission webhooks such as VPA's and Istio's identify a pod, and the caller
-// passes it to the Handover straight after. A bare ReplicaSet would delete it as surplus, so there the Handover has it from the start.
+// passes it to the Handover straight after. Under any other owner the Handover has it from the start: a bare ReplicaSet would
+// delete it as surplus, and a tenant can name anything as a ReplicaSet's owner, such as a DaemonSet that admission exempts.
 func Build(handover *v1alpha1.Handover, replicaSet *appsv1.ReplicaSet, avoidNode string) *corev1.Pod {
 	template := replicaSet.Spec.Template.DeepCopy()
 	controller := HandoverController(handover)
-	if workload := kube.Controller(replicaSet); workload.UID != "" {
+	if workload := kube.Controller(replicaSet); workload.Kind == kube.KindDeployment || workload.Kind == kube.KindRollout {
 		controller = controllerRef(workload.APIVersion, workload.Kind, &metav1.ObjectMeta{Name: workload.Name, UID: workload.UID})
 	}
 	pod := &corev1.Pod{

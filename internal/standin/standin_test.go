@@ -62,6 +62,9 @@ func TestWhoControlsAStandIn(t *testing.T) {
 	}
 	g.Expect(standin.Build(handover, replicaSet, "")).To(controlledBy("Handover"), "a bare ReplicaSet would delete it")
 
+	replicaSet.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", UID: "forged", Controller: new(true)}}
+	g.Expect(standin.Build(handover, replicaSet, "")).To(controlledBy("Handover"), "a tenant's word is not taken for more")
+
 	replicaSet.OwnerReferences = []metav1.OwnerReference{{Kind: "Rollout", UID: "rollout", Controller: new(true), BlockOwnerDeletion: new(true)}}
 	standIn := standin.Build(handover, replicaSet, "")
 	g.Expect(standIn).To(And(controlledBy("Rollout"), HaveField("GenerateName", "web-1-")))

@@ -91,7 +91,7 @@ var _ = Describe("A tenant cannot use the operator", func() {
 
 		move := moveByHand(ctx, cluster.Namespace, web.Original(ctx))
 
-		Eventually(ctx, move).Should(Or(HavePhase(v1alpha1.HandoverCalledOff, v1alpha1.ReasonStandInRefused), HavePhase(v1alpha1.HandoverStarting)))
+		Eventually(ctx, move).Should(HavePhase(v1alpha1.HandoverStarting))
 		Consistently(ctx, watch.ResultChan()).ShouldNot(Receive(HaveField("Object.OwnerReferences", ContainElement(HaveField("Kind", "DaemonSet")))))
 	})
 
