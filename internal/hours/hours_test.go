@@ -2,6 +2,8 @@ package hours
 
 import (
 	"fmt"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -70,6 +72,20 @@ func TestParseRefusesWithTheCause(t *testing.T) {
 	}
 	for _, zone := range []string{"Mars/Olympus", "Local", "../etc/passwd", "+02:00"} {
 		g.Expect(Parse[string](nil, nil, zone)).Error().To(MatchError(ContainSubstring("not an IANA time zone")), zone)
+	}
+}
+
+// The schema refuses at apply what the parser would refuse later, except equal ends, which a pattern cannot see.
+func TestTheSchemaAgreesWithTheParser(t *testing.T) {
+	g := NewWithT(t)
+	source, err := os.ReadFile("../../api/v1alpha1/noderotation_types.go")
+	g.Expect(err).NotTo(HaveOccurred())
+	schema := regexp.MustCompile(string(regexp.MustCompile(`matches\(r'(.+?)'\)`).FindSubmatch(source)[1]))
+	for text := range readable {
+		g.Expect(schema.MatchString(text)).To(BeTrue(), text)
+	}
+	for text := range refused {
+		g.Expect(schema.MatchString(text)).To(Equal(text == "12:00-12:00"), text)
 	}
 }
 

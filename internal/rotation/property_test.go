@@ -1,6 +1,8 @@
 package rotation
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -149,16 +151,16 @@ func (z puzzle) check(t *rapid.T, plan Plan) {
 	}
 }
 
-// rapidly runs a property on many more inputs than rapid's default, since few of them are crowded.
-func rapidly(t *testing.T, property func(*rapid.T)) {
-	t.Helper()
-	for range 20 {
-		rapid.Check(t, property)
+// TestMain asks for more inputs than rapid's default, since few of them are crowded. -rapid.seed=0 tries new ones.
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "2000")); err != nil {
+		panic(err)
 	}
+	m.Run()
 }
 
 func TestAPlanIsFoundWheneverBruteForceFindsOne(t *testing.T) {
-	rapidly(t, func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		z := drawPuzzle(t)
 		nodes := z.nodes()
 		for i := range nodes {
@@ -173,7 +175,7 @@ func TestAPlanIsFoundWheneverBruteForceFindsOne(t *testing.T) {
 }
 
 func TestWithRoomForAllEachDrainIsWholeAndLate(t *testing.T) {
-	rapidly(t, func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		z := drawPuzzle(t)
 		plan := z.plan(z.nodes())
 		z.check(t, plan)
@@ -196,7 +198,7 @@ func TestWithRoomForAllEachDrainIsWholeAndLate(t *testing.T) {
 }
 
 func TestTimesMoveOnlyWhenTheyMust(t *testing.T) {
-	rapidly(t, func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		z := drawPuzzle(t)
 		nodes, newcomer := z.nodes(), len(z.created)-1
 		before := z.plan(nodes[:newcomer])

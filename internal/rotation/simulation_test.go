@@ -12,24 +12,31 @@ import (
 	"understudy.sh/understudy/internal/hours"
 )
 
-// pool is a simulated pool of nodes that follows its plan, and plans anew at every retirement.
+// pool is a simulated pool of nodes that follows its plan.
 type pool struct {
 	rule  Rule
 	nodes []Node
 	// replaceAfter is the time from a retirement's beginning to its replacement's creation.
 	replaceAfter time.Duration
-	now, last    time.Time
-	born         int
+	// stride is how many retirements it takes from a plan before it makes the next, and upcoming those that are left.
+	stride    int
+	upcoming  []Slot
+	now, last time.Time
+	born      int
 }
 
 // retireNext moves time on to the next retirement, and returns the node that went.
 func (p *pool) retireNext(t *testing.T) Node {
-	plan := Make(p.rule, p.nodes, p.last, p.now)
-	if len(plan.Misfits) > 0 {
-		t.Fatalf("at %v these do not fit: %v", p.now, plan.Misfits)
+	t.Helper()
+	if len(p.upcoming) == 0 {
+		plan := Make(p.rule, p.nodes, p.last, p.now)
+		if len(plan.Misfits) > 0 {
+			t.Fatalf("at %v these do not fit: %v", p.now, plan.Misfits)
+		}
+		p.nodes, p.upcoming = remember(p.nodes, plan), plan.Slots[:p.stride]
 	}
-	p.nodes = remember(p.nodes, plan)
-	next := plan.Slots[0]
+	next := p.upcoming[0]
+	p.upcoming = p.upcoming[1:]
 	i := slices.IndexFunc(p.nodes, func(n Node) bool { return n.Name == next.Node })
 	node := p.nodes[i]
 	if next.Time.Before(p.now) || next.Time.Sub(p.last) < p.rule.MinInterval || next.Time.Sub(node.Created) >= p.rule.Lifetime {
@@ -52,7 +59,7 @@ func TestThreeNodesFitInFiveHoursEveryDay(t *testing.T) {
 		t.Run(fmt.Sprint("replaced after ", replaceAfter), func(t *testing.T) {
 			g := NewWithT(t)
 			rule := preemptible(2*time.Hour, []string{"12:00 - 17:00"}, nil)
-			p := pool{rule: rule, nodes: createdAt(on(0, 18, 0), 3), replaceAfter: replaceAfter, now: on(0, 18, 0)}
+			p := pool{rule: rule, nodes: createdAt(on(0, 18, 0), 3), replaceAfter: replaceAfter, stride: 1, now: on(0, 18, 0)}
 			for today := 1; today <= 30; today++ {
 				for range 3 {
 					p.retireNext(t)
@@ -70,7 +77,7 @@ func TestNinetyDaysOf500NodesWithPreemptions(t *testing.T) {
 	h, err := hours.Parse([]string{"5:00 - 2:30"}, []string{"12:00 - 13:00"}, berlin.String())
 	g.Expect(err).NotTo(HaveOccurred())
 	rule := Rule{Lifetime: day, MinAge: new(8 * time.Hour), Hours: h, MinInterval: 80 * time.Second, DrainTimeout: 5 * time.Minute}
-	p := pool{rule: rule, nodes: createdAt(monday, 500), replaceAfter: time.Minute, now: monday}
+	p := pool{rule: rule, nodes: createdAt(monday, 500), replaceAfter: time.Minute, stride: 20, now: monday}
 
 	random := rand.New(rand.NewPCG(90, 500))
 	for p.now.Before(monday.Add(90 * day)) {
@@ -84,6 +91,7 @@ func TestNinetyDaysOf500NodesWithPreemptions(t *testing.T) {
 			for range 1 + random.IntN(20) {
 				p.replace(random.IntN(len(p.nodes)))
 			}
+			p.upcoming = nil
 		}
 	}
 	g.Expect(p.born).To(BeNumerically(">", 90*500))

@@ -3,6 +3,7 @@
 package e2e_test
 
 import (
+	"context"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -16,17 +17,13 @@ import (
 
 var _ = It("Rotating the node of the leader and a one-replica Deployment loses none of 50 requests a second", func(ctx SpecContext) {
 	name := lab.Leader(ctx).Spec.NodeName
-	node := func() *corev1.Node {
-		found := &corev1.Node{}
-		Expect(lab.Client.Get(ctx, client.ObjectKey{Name: name}, found)).To(Succeed())
-		return found
-	}
+	node := readNode(name)
 	web := lab.Deploy(ctx, name).Protect(ctx)
 	load := web.StartLoad(ctx, lab.NodeOtherThan(name), 50)
 	record := web.Record(ctx)
 
 	// The node is overdue, and stays in the cluster for the other specs.
-	hostname := v1alpha1.LabelValue(node().Labels[corev1.LabelHostname])
+	hostname := v1alpha1.LabelValue(node(ctx).Labels[corev1.LabelHostname])
 	rotation := &v1alpha1.NodeRotation{ObjectMeta: metav1.ObjectMeta{GenerateName: "e2e-"}, Spec: v1alpha1.NodeRotationSpec{
 		NodeSelector: v1alpha1.LabelSelector{MatchLabels: map[string]v1alpha1.LabelValue{corev1.LabelHostname: hostname}},
 		Lifetime:     metav1.Duration{Duration: 2 * time.Second},
@@ -35,8 +32,7 @@ var _ = It("Rotating the node of the leader and a one-replica Deployment loses n
 	Expect(lab.Client.Create(ctx, rotation)).To(Succeed())
 	DeferCleanup(func(ctx SpecContext) {
 		lab.Run(ctx, "delete", "noderotation", rotation.Name)
-		Eventually(ctx, func() string { return lab.Run(ctx, "get", "node", name, "--output=yaml") }).ShouldNot(
-			Or(ContainSubstring("unschedulable"), ContainSubstring(v1alpha1.AnnotationRotation)))
+		Eventually(ctx, node).Should(And(HaveField("Spec.Unschedulable", false), HaveField("Annotations", Not(HaveKey(v1alpha1.AnnotationRotation)))))
 	})
 	Eventually(ctx, node).Should(HaveField("Annotations", HaveKeyWithValue(v1alpha1.AnnotationRetirement, "drained")))
 	Expect(web.AwaitOnlyPod(ctx).Spec.NodeName).NotTo(Equal(name))
@@ -48,3 +44,11 @@ var _ = It("Rotating the node of the leader and a one-replica Deployment loses n
 	Expect(record()).To(And(HaveField("Pods", HaveLen(2)), HaveField("FewestAvailable", BeEquivalentTo(1))))
 	Expect(lab.Leader(ctx).Spec.NodeName).NotTo(Equal(name))
 })
+
+func readNode(name string) func(context.Context) *corev1.Node {
+	return func(ctx context.Context) *corev1.Node {
+		node := &corev1.Node{}
+		Expect(lab.Client.Get(ctx, client.ObjectKey{Name: name}, node)).To(Succeed())
+		return node
+	}
+}
