@@ -10,6 +10,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	. "understudy.sh/understudy/test/story"
@@ -104,16 +107,24 @@ var _ = Describe("On a node with a deadline", func() {
 		Entry(nil, "spot-itn"), Entry(nil, "scheduled-maintenance"), Entry(nil, "asg-lifecycle-termination"),
 	)
 
-	It("Karpenter's termination timestamp is one", func(ctx SpecContext) {
-		const period, annotation = 5 * time.Minute, "karpenter.sh/nodeclaim-termination-timestamp"
+	It("the termination timestamp of Karpenter's NodeClaim is one", Isolated(CRDs("test/integration/testdata/nodeclaim_crd.yaml")), func(ctx SpecContext) {
+		const period = 5 * time.Minute
 		web := cluster.Deploy(ctx, "web", OnNode("a"), grace(period), Protected())
 		web.AllowDipTo(0)
 		end := time.Now().Add(period + untilEviction).Truncate(time.Second)
-		cluster.Annotate(ctx, cluster.Node("a"), annotation, end.UTC().Format(time.RFC3339))
+		kind := schema.GroupVersionKind{Group: "karpenter.sh", Version: "v1", Kind: "NodeClaim"}
+		claim := &unstructured.Unstructured{}
+		claim.SetGroupVersionKind(kind)
+		claim.SetName("a")
+		claim.SetAnnotations(map[string]string{"karpenter.sh/nodeclaim-termination-timestamp": end.UTC().Format(time.RFC3339)})
+		cluster.Create(ctx, claim)
+		node := cluster.Node("a")
+		cluster.Update(ctx, node, func() { node.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(claim, kind)} })
 		cluster.Taint(ctx, "a", corev1.Taint{Key: "karpenter.sh/disrupted"})
+		cluster.AllowLeftover(v1alpha1.AnnotationEndsAt) // It lasts as long as the node does.
+
 		web.AwaitStandIn(ctx)
 		expectEvictionAt(ctx, web, end.Add(-period))
-		cluster.Annotate(ctx, cluster.Node("a"), annotation, "")
 	})
 
 	Context("which an AWS spot node is not,", func() {

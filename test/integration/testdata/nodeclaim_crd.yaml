@@ -1,0 +1,15 @@
+# Only the metadata of Karpenter's kind is ever read.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodeclaims.karpenter.sh
+spec:
+  group: karpenter.sh
+  scope: Cluster
+  names: {kind: NodeClaim, plural: nodeclaims}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema: {type: object}
