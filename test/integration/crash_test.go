@@ -32,7 +32,8 @@ var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags
 		var kills atomic.Int32
 		operator.Intercept(func(replica *local.Replica, write apiproxy.Write, forward func()) error {
 			forward()
-			if ofMove(write) && !write.DryRun && !(write.Resource == "handovers" && write.Verb == "create") && replica.Running() {
+			byWebhook := write.Resource == "handovers" && write.Verb == "create"
+			if ofMove(write) && !write.DryRun && !byWebhook && replica.Running() {
 				kills.Add(1)
 				replica.Kill()
 			}
