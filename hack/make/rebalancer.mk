@@ -12,3 +12,9 @@ bin/descheduler: cmd/rebalancer/go.mod | rebalancer
 	go -C cmd/rebalancer build -ldflags='-s -w' -o $(CURDIR)/$@ sigs.k8s.io/descheduler/cmd/descheduler
 
 test-integration: rebalancer bin/descheduler
+
+##@ Test
+
+.PHONY: bench-rebalancer
+bench-rebalancer: ## Time a pass of the rebalancer over 100 and 5,000 pods.
+	TEST_BENCHMARKS=1 $(MAKE) test-integration RACE= PROCS=1 FOCUS='Timing a pass of the rebalancer'

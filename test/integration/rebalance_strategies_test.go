@@ -4,7 +4,6 @@ package integration_test
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"understudy.sh/understudy/api/v1alpha1"
-	plane "understudy.sh/understudy/test/cluster"
 	. "understudy.sh/understudy/test/story"
 )
 
@@ -109,10 +107,8 @@ var _ = Describe("Rebalancing with", func() {
 			Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
 			Eventually(ctx, web.Handovers).Should(haveCompleted(2))
 			cluster.Uncordon(ctx, "a")
-			sample, err := os.ReadFile(plane.Path("config/components/rebalancer/policy.yaml"))
-			Expect(err).NotTo(HaveOccurred())
 
-			rebalancing{document: string(sample)}.loop(ctx)
+			samplePolicy().loop(ctx)
 
 			Eventually(ctx, web.Pods).Should(ConsistOf(And(BeAdopted(), BeOn("a")), And(BeAdopted(), BeOn("b"))))
 		})
@@ -173,22 +169,19 @@ var _ = Describe("Rebalancing with", func() {
 		}
 
 		DescribeTable("plays no ping-pong over ten passes with a pod that prefers its overloaded node",
-			func(ctx SpecContext, cpu string, prefers, endsOn []string, moves int) {
-				cluster.Deploy(ctx, "ballast", Replicas(2), OnNode("a", "b"), requesting(corev1.ResourceCPU, "2500m"))
-				web := cluster.Deploy(ctx, "web", movedAtOnce(requesting(corev1.ResourceCPU, cpu), preferring(prefers...))...)
-				if moves == 0 {
-					cluster.Deploy(ctx, "more-ballast", OnNode("c"), requesting(corev1.ResourceCPU, "2500m"))
-				}
+			func(ctx SpecContext, loaded, preferred []string, endsOn string, moves int) {
+				cluster.Deploy(ctx, "ballast", Replicas(int32(len(loaded))), OnNode(loaded...), requesting(corev1.ResourceCPU, "2500m"))
+				web := cluster.Deploy(ctx, "web", movedAtOnce(requesting(corev1.ResourceCPU, "3"), preferring(preferred...))...)
 
 				loop := utilization(`{thresholds: {cpu: 25}, targetThresholds: {cpu: 50}}`).loop(ctx)
 
-				Eventually(ctx, web.Pods).Should(ConsistOf(And(BeAdopted(), BeOn(endsOn...))))
+				Eventually(ctx, web.Pods).Should(ConsistOf(And(BeAdopted(), BeOn(endsOn))))
 				loop.awaitPasses(ctx, 10)
 				Expect(web.Handovers(ctx)).To(HaveLen(moves))
 			},
-			Entry("and fits better elsewhere", "3", []string{"a"}, []string{"c"}, 1),
-			Entry("and would overload any other as much", "3", []string{"a"}, []string{"a"}, 0),
-			Entry("and another that it overloads too", "3", []string{"a", "b"}, []string{"b"}, 1),
+			Entry("and fits better elsewhere", []string{"a", "b"}, []string{"a"}, "c", 1),
+			Entry("and would overload any other as much", []string{"a", "b", "c"}, []string{"a"}, "a", 0),
+			Entry("and another that it overloads too", []string{"a", "b"}, []string{"a", "b"}, "b", 1),
 		)
 	})
 

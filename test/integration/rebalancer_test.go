@@ -41,6 +41,13 @@ type rebalancing struct {
 // anyAge is a strategy that wants every pod gone, however young.
 var anyAge = rebalancing{strategy: "RemovePodsByNameAndAge", args: `{regex: ., maxAge: 1ms}`}
 
+func samplePolicy() rebalancing {
+	GinkgoHelper()
+	sample, err := os.ReadFile(plane.Path("config/components/rebalancer/policy.yaml"))
+	Expect(err).NotTo(HaveOccurred())
+	return rebalancing{document: string(sample)}
+}
+
 func (r rebalancing) limited(limits string) rebalancing {
 	r.limits = limits
 	return r
