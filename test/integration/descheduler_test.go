@@ -18,7 +18,7 @@ var byDescheduler = Eviction{Annotations: map[string]string{"requested-by": "sig
 var _ = Describe("An unmodified descheduler", func() {
 	const inProgress = "descheduler.alpha.kubernetes.io/eviction-in-progress"
 	stock := rebalancing{stock: true, strategy: "PodLifeTime", args: `{states: [Running]}`}
-	background := stock.limited("maxNoOfPodsToEvictTotal: 1")
+	background := stock
 	background.flags = []string{backgroundGate}
 
 	It("has its eviction finished for it on another node, with its reason on record", func(ctx SpecContext) {
@@ -43,9 +43,10 @@ var _ = Describe("An unmodified descheduler", func() {
 		Expect(standIn.Current(ctx)).NotTo(HaveLeft())
 	})
 
-	It("counts a move in background against its limit and does not ask twice, even after a restart", func(ctx SpecContext) {
+	It("counts a move in background against its limit and does not ask twice, even after a restart", Isolated(), func(ctx SpecContext) {
 		workloads := cluster.DeployMany(ctx, 2, "web", inBackground, Protected(Settle(0)))
-		first := background.pass(ctx)
+		limited := background.limited("maxNoOfPodsToEvictTotal: 1")
+		first := limited.pass(ctx)
 		Expect(strings.Count(first, "Eviction in background assumed")).To(Equal(1))
 		moving, waiting := workloads[0], workloads[1]
 		if len(moving.Handovers(ctx)) == 0 {
@@ -53,7 +54,7 @@ var _ = Describe("An unmodified descheduler", func() {
 		}
 		Eventually(ctx, moving.Original).Should(HaveField("Annotations", HaveKey(inProgress)))
 
-		loop := background.loop(ctx)
+		loop := limited.loop(ctx)
 
 		loop.awaitPasses(ctx, 3)
 		Expect(loop.output()).To(And(ContainSubstring("evictionRequests=1"), Not(ContainSubstring("Eviction in background assumed"))))
@@ -65,11 +66,14 @@ var _ = Describe("An unmodified descheduler", func() {
 	})
 
 	It("keeps a pod whose move fails, and is told that the move is over", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", inBackground, Protected(Deadline(4*time.Second)))
-
+		web := cluster.Deploy(ctx, "web", inBackground, Protected())
 		loop := background.loop(ctx)
+		Eventually(ctx, web.Original).Should(HaveField("Annotations", HaveKey(inProgress)))
 
-		Eventually(ctx, loop.output).Should(ContainSubstring("Eviction in background canceled"))
+		impatient := web.Understudy(ctx)
+		cluster.Update(ctx, impatient, func() { Deadline(4 * time.Second)(impatient) })
+
+		Eventually(ctx, loop.output).Should(MatchRegexp("Eviction in background canceled.*" + web.Original(ctx).Name))
 		Eventually(ctx, loop.output).Should(ContainSubstring("the last move of this pod of Deployment web failed"))
 		Expect(web.Original(ctx)).To(BeServing())
 	})

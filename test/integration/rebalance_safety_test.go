@@ -28,6 +28,7 @@ var inBackground = Template(func(template *corev1.PodTemplateSpec) {
 	template.Annotations["descheduler.alpha.kubernetes.io/request-evict-only"] = ""
 })
 
+// With this gate the descheduler counts other specs' moves too, so a spec that also has a limit must be isolated.
 const backgroundGate = "--feature-gates=EvictionsInBackground=true"
 
 var _ = Describe("The rebalancer", func() {
@@ -57,7 +58,7 @@ var _ = Describe("The rebalancer", func() {
 		},
 		Entry("for a node", "maxNoOfPodsToEvictPerNode: 1", 2),
 		Entry("for a namespace", "maxNoOfPodsToEvictPerNamespace: 3", 3),
-		Entry("and only once with evictions in background", "maxNoOfPodsToEvictTotal: 3", 3, backgroundGate),
+		Entry("and only once with evictions in background", Isolated(), "maxNoOfPodsToEvictTotal: 3", 3, backgroundGate),
 	)
 
 	It("moves only the pods that Understudy can move now, and spends its limit on those", func(ctx SpecContext) {

@@ -59,6 +59,7 @@ func TestForesee(t *testing.T) {
 }
 
 func TestRelief(t *testing.T) {
+	taints := []corev1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
 	for name, test := range map[string]struct {
 		// In cores, of 10 a node: the pod, what else is on its node, and what is on the other.
 		pod, beside, there int64
@@ -73,7 +74,7 @@ func TestRelief(t *testing.T) {
 		"and a larger node":                      {pod: 6, other: func(n *corev1.Node) { n.Status.Allocatable = cpu(20) }, possible: true},
 		"a node with none of the resource":       {pod: 3, beside: 3, other: func(n *corev1.Node) { n.Status.Allocatable = nil }},
 		"a cordoned node":                        {pod: 3, beside: 3, other: func(n *corev1.Node) { n.Spec.Unschedulable = true }},
-		"a tainted node":                         {pod: 3, beside: 3, other: func(n *corev1.Node) { n.Spec.Taints = []corev1.Taint{{Key: "k", Effect: "NoSchedule"}} }},
+		"a tainted node":                         {pod: 3, beside: 3, other: func(n *corev1.Node) { n.Spec.Taints = taints }},
 		"a target that is counted from the mean": {pod: 6, deviation: true, possible: true},
 	} {
 		t.Run(name, func(t *testing.T) {
