@@ -6,49 +6,15 @@ metadata:
       [
         {
           "apiVersion": "apps.understudy.sh/v1alpha1",
-          "kind": "ClusterUnderstudy",
+          "kind": "Understudy",
           "metadata": {
-            "name": "single-replicas"
+            "name": "web"
           },
           "spec": {
-            "maxReplicas": 1,
-            "namespaceSelector": {
-              "matchLabels": {
-                "environment": "production"
-              }
+            "targetRef": {
+              "kind": "Deployment",
+              "name": "web"
             }
-          }
-        },
-        {
-          "apiVersion": "apps.understudy.sh/v1alpha1",
-          "kind": "Handover",
-          "metadata": {
-            "name": "move-web"
-          },
-          "spec": {
-            "podName": "web-6d4b75cb6d-x7k2p"
-          }
-        },
-        {
-          "apiVersion": "apps.understudy.sh/v1alpha1",
-          "kind": "NodeRotation",
-          "metadata": {
-            "name": "preemptible"
-          },
-          "spec": {
-            "allowedHours": [
-              "12:00 - 17:00"
-            ],
-            "lifetime": "24h",
-            "minInterval": "2h",
-            "nodeSelector": {
-              "matchLabels": {
-                "cloud.google.com/gke-preemptible": "true"
-              }
-            },
-            "removal": "DeleteGCEInstance",
-            "suspend": true,
-            "timeZone": "Europe/Berlin"
           }
         },
         {
@@ -108,15 +74,49 @@ metadata:
         },
         {
           "apiVersion": "apps.understudy.sh/v1alpha1",
-          "kind": "Understudy",
+          "kind": "ClusterUnderstudy",
           "metadata": {
-            "name": "web"
+            "name": "single-replicas"
           },
           "spec": {
-            "targetRef": {
-              "kind": "Deployment",
-              "name": "web"
+            "maxReplicas": 1,
+            "namespaceSelector": {
+              "matchLabels": {
+                "environment": "production"
+              }
             }
+          }
+        },
+        {
+          "apiVersion": "apps.understudy.sh/v1alpha1",
+          "kind": "Handover",
+          "metadata": {
+            "name": "move-web"
+          },
+          "spec": {
+            "podName": "web-6d4b75cb6d-x7k2p"
+          }
+        },
+        {
+          "apiVersion": "apps.understudy.sh/v1alpha1",
+          "kind": "NodeRotation",
+          "metadata": {
+            "name": "preemptible"
+          },
+          "spec": {
+            "allowedHours": [
+              "12:00 - 17:00"
+            ],
+            "lifetime": "24h",
+            "minInterval": "2h",
+            "nodeSelector": {
+              "matchLabels": {
+                "cloud.google.com/gke-preemptible": "true"
+              }
+            },
+            "removal": "DeleteGCEInstance",
+            "suspend": true,
+            "timeZone": "Europe/Berlin"
           }
         }
       ]

@@ -1,6 +1,9 @@
 # The input of `make bundle`: how an installation under OLM differs from config/base. hack/bundle adds what Kustomize cannot.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
+# A console offers the first example of each kind, and the samples start with the plainest.
+sortOptions:
+  order: fifo
 resources:
   - bases/understudy.clusterserviceversion.yaml
   - ../base
