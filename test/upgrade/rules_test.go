@@ -25,7 +25,8 @@ func refusedByV0(g Gomega, crd *definition, object string) error {
 		internal apiextensions.JSONSchemaProps
 		content  map[string]any
 	)
-	g.Expect(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &internal, nil)).To(Succeed())
+	served := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+	g.Expect(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(served, &internal, nil)).To(Succeed())
 	validator, _, err := validation.NewSchemaValidator(&internal)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(yaml.Unmarshal([]byte(object), &content)).To(Succeed())

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
-	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/test/cluster"
@@ -18,7 +18,7 @@ type Evictions struct {
 	Sent int
 	// NotHeld has the time and the answer of each that the webhook did not refuse.
 	NotHeld []string
-	// NotRefused has those among them that no budget refused either.
+	// NotRefused has those among them that got no 429 from anything else either, such as a budget.
 	NotRefused []string
 }
 
@@ -45,7 +45,7 @@ func KeepEvicting(ctx context.Context, connection *cluster.Connection, pod clien
 		if !answer.Held() {
 			evictions.NotHeld = append(evictions.NotHeld, line)
 		}
-		if !answer.Held() && answer.Cause() != policyv1.DisruptionBudgetCause {
+		if !apierrors.IsTooManyRequests(answer.Err) {
 			evictions.NotRefused = append(evictions.NotRefused, line)
 		}
 	}

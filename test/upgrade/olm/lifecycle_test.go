@@ -105,7 +105,7 @@ var _ = Describe("Under OLM, Understudy", Ordered, func() {
 
 	It("has let no eviction through", func() {
 		evictions := stopEvicting()
-		AddReportEntry("Evictions", fmt.Sprintf("%d sent: %d held by the webhook, %d refused by a budget, %d neither", evictions.Sent,
+		AddReportEntry("Evictions", fmt.Sprintf("%d sent: %d held by the webhook, %d refused otherwise, %d not refused", evictions.Sent,
 			evictions.Sent-len(evictions.NotHeld), len(evictions.NotHeld)-len(evictions.NotRefused), len(evictions.NotRefused)))
 		Expect(evictions.Sent).NotTo(BeZero())
 		Expect(evictions.NotRefused).To(BeEmpty())
@@ -153,7 +153,7 @@ func awaitMechanism(ctx context.Context, web *rig.Web, mechanism v1alpha1.Mechan
 		))
 		var budgets policyv1.PodDisruptionBudgetList
 		g.Expect(lab.Client.List(ctx, &budgets, client.InNamespace(web.Deployment.Namespace))).To(Succeed())
-		g.Expect(len(budgets.Items) > 0).To(Equal(mechanism == v1alpha1.MechanismBudget), "budgets: %v", budgets.Items)
+		g.Expect(budgets.Items).To(HaveLen(map[v1alpha1.Mechanism]int{v1alpha1.MechanismHold: 0, v1alpha1.MechanismBudget: 1}[mechanism]))
 	}).Should(Succeed())
 }
 
@@ -162,7 +162,8 @@ func removeEverything(ctx SpecContext) {
 	for _, kustomization := range append(components, "config/crd") {
 		lab.Run(ctx, "delete", "--ignore-not-found", "--kustomize", cluster.Path(kustomization))
 	}
-	lab.Run(ctx, "delete", "--ignore-not-found", "priorityclass/understudy", "namespace/"+named.Namespace)
+	lab.Run(ctx, "delete", "priorityclasses,clusterroles", "--selector=app.kubernetes.io/name=understudy")
+	lab.Run(ctx, "delete", "namespace", named.Namespace)
 }
 
 func versionIn(dir string) string {
