@@ -30,7 +30,7 @@ func (r *Reconciler) act(ctx context.Context, move *decide.Move, step decide.Ste
 	case decide.ActionOwn:
 		err = r.own(ctx, move.StandIn, move.Handover)
 	case decide.ActionAdoptFirst:
-		return r.finished(move, step, r.adoptFirst(ctx, move))
+		return r.adoptFirst(ctx, move, step)
 	case decide.ActionEvictFirst:
 		return r.evictFirst(ctx, move, step)
 	case decide.ActionAdopt:
@@ -99,14 +99,18 @@ func (r *Reconciler) adopt(ctx context.Context, move *decide.Move, options ...cl
 
 // adoptFirst makes no third pod and no dip in the workload's status. The ReplicaSet deletes rather than evicts,
 // so a dry run asks budgets and other webhooks first. The lock on the stand-in proves that it is still available.
-func (r *Reconciler) adoptFirst(ctx context.Context, move *decide.Move) error {
-	if err := r.evict(ctx, move, client.DryRunAll); err != nil {
-		return err
+func (r *Reconciler) adoptFirst(ctx context.Context, move *decide.Move, step decide.Step) (decide.Step, error) {
+	err := r.evict(ctx, move, client.DryRunAll)
+	if err != nil {
+		return r.evictionFailed(move, step, err)
 	}
-	if err := r.markOriginal(ctx, move, v1alpha1.HandoverFinishing); err != nil {
-		return err
+	if err = r.markOriginal(ctx, move, v1alpha1.HandoverFinishing); err == nil {
+		err = r.adopt(ctx, move, client.MergeFromWithOptimisticLock{})
 	}
-	return r.adopt(ctx, move, client.MergeFromWithOptimisticLock{})
+	if answered(err) {
+		return r.evictFirst(ctx, move, decide.AdoptionFailed(move, r.Clock.Now()))
+	}
+	return step, err
 }
 
 func (r *Reconciler) evictFirst(ctx context.Context, move *decide.Move, step decide.Step) (decide.Step, error) {
@@ -118,12 +122,12 @@ func (r *Reconciler) evictFirst(ctx context.Context, move *decide.Move, step dec
 		return step, apierrors.NewConflict(corev1.Resource("pods"), current.Name, errors.New("the stand-in has just changed"))
 	}
 	if err := r.evict(ctx, move); err != nil {
-		return r.finished(move, step, err)
+		return r.evictionFailed(move, step, err)
 	}
 	return step, r.adopt(ctx, move)
 }
 
-func (r *Reconciler) finished(move *decide.Move, step decide.Step, err error) (decide.Step, error) {
+func (r *Reconciler) evictionFailed(move *decide.Move, step decide.Step, err error) (decide.Step, error) {
 	if answered(err) {
 		return decide.FinishRefused(move, err, r.Clock.Now()), nil
 	}

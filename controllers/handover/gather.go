@@ -17,6 +17,9 @@ import (
 	"understudy.sh/understudy/internal/store"
 )
 
+// starved are the reasons of a move that a quota may be holding up.
+var starved = []v1alpha1.HandoverReason{v1alpha1.ReasonWaitingForQuota, v1alpha1.ReasonCreateFailed}
+
 // consistent waits for the cache to have this process's writes. For a list that means every write to the kind, so lists use it sparingly.
 func (r *Reconciler) consistent() gather.Gatherer {
 	return gather.Gatherer{Reader: r.Client, Config: r.Cache.Config}
@@ -93,15 +96,29 @@ func (r *Reconciler) gatherOtherMoves(ctx context.Context, move *decide.Move) (e
 	if err == nil && waitsForCap(handover) {
 		move.CappedMoves, err = others(r.consistent(), "", store.Capped)
 	}
-	return err
+	if err != nil || decide.Holds(handover.Spec.Trigger) {
+		return err
+	}
+	for _, reason := range starved {
+		waiting, err := others(r.Cache, handover.Namespace, store.WaitingFor(reason))
+		if err != nil {
+			return err
+		}
+		move.Starved = append(move.Starved, waiting...)
+	}
+	return nil
 }
 
-// pods reads the pods that other moves of the workload may just have changed. This move's own are in the cache by now.
-func (r *Reconciler) pods(ctx context.Context, move *decide.Move, option client.ListOption) ([]corev1.Pod, error) {
-	if len(move.Siblings) > 0 {
-		return r.consistent().Pods(ctx, move.Handover.Namespace, option)
+// catchUp waits until the cache has what the workload's other moves did to their pods. This move's own are there by now.
+func (r *Reconciler) catchUp(ctx context.Context, siblings []v1alpha1.Handover) error {
+	for i := range siblings {
+		for _, name := range []string{siblings[i].Spec.PodName, siblings[i].Status.StandIn.Name} {
+			if _, err := gather.Get[corev1.Pod](ctx, r.Client, siblings[i].Namespace, name); err != nil {
+				return err
+			}
+		}
 	}
-	return r.Cache.Pods(ctx, move.Handover.Namespace, option)
+	return nil
 }
 
 func (r *Reconciler) gatherWorkload(ctx context.Context, move *decide.Move) (err error) {
@@ -117,10 +134,25 @@ func (r *Reconciler) gatherWorkload(ctx context.Context, move *decide.Move) (err
 	if move.Workload.ReplicaSet == nil {
 		move.Workload.ReplicaSet = replicaSetFor(move.StandIn, move.ReplicaSets)
 	}
-	if replicaSet := move.Workload.ReplicaSet; replicaSet != nil {
-		move.Peers, err = r.pods(ctx, move, store.OwnedBy(replicaSet.UID))
+	if move.Workload.ReplicaSet == nil {
+		return nil
 	}
-	return err
+	return r.gatherPeers(ctx, move)
+}
+
+func (r *Reconciler) gatherPeers(ctx context.Context, move *decide.Move) (err error) {
+	if err := r.catchUp(ctx, move.Siblings); err != nil {
+		return err
+	}
+	if move.Peers, err = r.Cache.Pods(ctx, move.Handover.Namespace, store.OwnedBy(move.Workload.ReplicaSet.UID)); err != nil || move.Pod == nil {
+		return err
+	}
+	// The original may have left since it was read. It has to agree with its peers, or the ReplicaSet would seem to have kept it.
+	i := slices.IndexFunc(move.Peers, func(peer corev1.Pod) bool { return peer.UID == move.Pod.UID })
+	if move.Pod = nil; i >= 0 {
+		move.Pod = &move.Peers[i]
+	}
+	return nil
 }
 
 // replicaSetFor finds a stand-in's ReplicaSet when there is no original left to point to it.
@@ -141,7 +173,7 @@ func (r *Reconciler) gatherBudgeted(ctx context.Context, move *decide.Move) erro
 	if err != nil {
 		return err
 	}
-	move.Budgeted, err = r.pods(ctx, move, client.MatchingLabelsSelector{Selector: selector})
+	move.Budgeted, err = r.Cache.Pods(ctx, move.Handover.Namespace, client.MatchingLabelsSelector{Selector: selector})
 	return err
 }
 

@@ -80,6 +80,10 @@ func (r *Reconciler) waitingOnMove(ctx context.Context, object client.Object) []
 	if decide.Capped(handover.Spec.Trigger) {
 		requests = append(requests, r.find(ctx, "", store.Capped)...)
 	}
+	if slices.Contains(starved, handover.Status.Reason) {
+		idle, queued := store.WaitingFor(v1alpha1.ReasonWaitingForEviction), store.WaitingFor(v1alpha1.ReasonWaitingForTurn)
+		requests = append(requests, r.find(ctx, handover.Namespace, idle, queued)...)
+	}
 	self := client.ObjectKeyFromObject(handover)
 	return slices.DeleteFunc(requests, func(request ctrl.Request) bool { return request.NamespacedName == self })
 }
@@ -104,11 +108,7 @@ func (r *Reconciler) onNode(ctx context.Context, node client.Object) (requests [
 }
 
 func (r *Reconciler) ofWorkload(ctx context.Context, object client.Object) []ctrl.Request {
-	uid := object.GetUID()
-	if _, isReplicaSet := object.(*appsv1.ReplicaSet); isReplicaSet {
-		uid = kube.WorkloadUID(object)
-	}
-	return r.find(ctx, object.GetNamespace(), store.OwnedBy(uid))
+	return r.find(ctx, object.GetNamespace(), store.Workload(object))
 }
 
 func (r *Reconciler) waitingOnBudget(ctx context.Context, object client.Object) []ctrl.Request {

@@ -5,12 +5,14 @@ import (
 	"context"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/gather"
@@ -53,11 +55,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	const workers = 16
 	mapped, reconfigured := handler.EnqueueRequestsFromMapFunc, builder.WithPredicates(wake.Reconfigured())
+	annotated := builder.WithPredicates(wake.AfterStart(), predicate.AnnotationChangedPredicate{})
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("pin").
 		Watches(&corev1.Pod{}, mapped(r.self)).
 		Watches(&corev1.Node{}, mapped(r.onNode), builder.WithPredicates(wake.AfterStart(), wake.NodeChanged(r.Cache.Config))).
 		Watches(&corev1.Namespace{}, mapped(r.inNamespace), reconfigured).
+		Watches(&appsv1.Deployment{}, mapped(r.ofWorkload), annotated).
+		Watches(&appsv1.ReplicaSet{}, mapped(r.ofWorkload), annotated).
 		Watches(&v1alpha1.Understudy{}, mapped(r.selectedBy), reconfigured).
 		Watches(&v1alpha1.ClusterUnderstudy{}, mapped(r.selectedBy), reconfigured).
 		WithOptions(wake.Options(workers)).
@@ -92,6 +97,15 @@ func (r *Reconciler) pods(ctx context.Context, namespace string, options ...clie
 
 func (r *Reconciler) onNode(ctx context.Context, node client.Object) []ctrl.Request {
 	return r.pods(ctx, "", store.OnNode(node.GetName()))
+}
+
+// ofWorkload follows a workload's opt-out to its pods.
+func (r *Reconciler) ofWorkload(ctx context.Context, workload client.Object) (requests []ctrl.Request) {
+	replicaSets, _ := r.Cache.ReplicaSets(ctx, workload.GetNamespace(), store.Workload(workload))
+	for i := range replicaSets {
+		requests = append(requests, r.pods(ctx, workload.GetNamespace(), store.OwnedBy(replicaSets[i].UID))...)
+	}
+	return requests
 }
 
 func (r *Reconciler) inNamespace(ctx context.Context, namespace client.Object) []ctrl.Request {

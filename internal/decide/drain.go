@@ -61,6 +61,8 @@ func (f *Facts) beforeNodeEnds(movable bool, now time.Time) Initiative {
 	}
 	initiative := Initiative{WakeAt: f.evictBy(since)}
 	switch {
+	case !now.Before(initiative.WakeAt) && !f.Node.repels(f.Pod.Spec.Tolerations):
+		return Initiative{} // Its replacement could land here again, and be evicted again, for as long as the node lasts.
 	case !now.Before(initiative.WakeAt):
 		return Initiative{Evict: true, WakeAt: now.Add(time.Second)} // Again, should a budget refuse.
 	case movable:

@@ -27,14 +27,15 @@ func TestAnticipate(t *testing.T) {
 		"a second time": {
 			edits: []edit{cordoned, earlyStart, requested(early, time.Hour), inPhase(v1alpha1.HandoverCalledOff, v1alpha1.ReasonUnclaimed, 0)},
 		},
-		"a pinned pod":            {edits: []edit{nodeEndsIn(45 * time.Second), podPinned}},
-		"a pin with no time left": {edits: []edit{nodeEndsIn(30 * time.Second), podPinned}, evicts: true},
-		"a deadline":              {edits: []edit{nodeEndsIn(2 * time.Minute)}, starts: deadline},
-		"a deadline too near":     {edits: []edit{nodeEndsIn(59 * time.Second)}, evicts: true},
-		"a move begun in time":    {edits: []edit{nodeEndsIn(31 * time.Second), requested(deadline, time.Minute)}, starts: deadline},
-		"whose time is up":        {edits: []edit{nodeEndsIn(30 * time.Second), requested(deadline, time.Minute)}, evicts: true},
-		"an unprotected pod":      {edits: []edit{nodeEndsIn(0), func(m *decide.Move) { m.Policy.Source = nil }}},
-		"a DaemonSet's pod":       {edits: []edit{nodeEndsIn(0), func(m *decide.Move) { m.Workload.Ref.Kind = "DaemonSet" }}},
+		"a pinned pod":               {edits: []edit{nodeEndsIn(45 * time.Second), podPinned}},
+		"a pin with no time left":    {edits: []edit{nodeEndsIn(30 * time.Second), podPinned}, evicts: true},
+		"a deadline":                 {edits: []edit{nodeEndsIn(2 * time.Minute)}, starts: deadline},
+		"a deadline too near":        {edits: []edit{nodeEndsIn(59 * time.Second)}, evicts: true},
+		"a move begun in time":       {edits: []edit{nodeEndsIn(31 * time.Second), requested(deadline, time.Minute)}, starts: deadline},
+		"whose time is up":           {edits: []edit{nodeEndsIn(30 * time.Second), requested(deadline, time.Minute)}, evicts: true},
+		"a pod that would come back": {edits: []edit{nodeEndsIn(0), tolerant}},
+		"an unprotected pod":         {edits: []edit{nodeEndsIn(0), func(m *decide.Move) { m.Policy.Source = nil }}},
+		"a DaemonSet's pod":          {edits: []edit{nodeEndsIn(0), func(m *decide.Move) { m.Workload.Ref.Kind = "DaemonSet" }}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			NewWithT(t).Expect(decide.Anticipate(&scene(test.edits...).Facts, test.drainHeld, noon)).To(

@@ -112,6 +112,12 @@ func (p planner) originalLeaving() Step {
 	return step
 }
 
+// AdoptionFailed decides what follows when a pod could not be patched for adopting first. Evicting first costs
+// no endpoint even if the stand-in is never adopted: it serves until the ReplicaSet's own new pod is available.
+func AdoptionFailed(move *Move, now time.Time) Step {
+	return newPlanner(move, now).handedOver().do(ActionEvictFirst)
+}
+
 // FinishRefused decides what follows when the original's eviction was refused: it is tried again until the deadline.
 func FinishRefused(move *Move, err error, now time.Time) Step {
 	p := newPlanner(move, now)

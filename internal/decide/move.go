@@ -25,6 +25,8 @@ type Move struct {
 	Siblings []v1alpha1.Handover
 	// CappedMoves are the cluster's other moves that count against --max-optional-handovers, if this one does.
 	CappedMoves []v1alpha1.Handover
+	// Starved are the namespace's moves whose stand-in could not be created, if nobody is waiting for this one.
+	Starved []v1alpha1.Handover
 	// ReplicaSets are the workload's.
 	ReplicaSets []appsv1.ReplicaSet
 	// Peers are the pods of Workload.ReplicaSet.
@@ -183,14 +185,16 @@ func (p planner) standInLost() (Step, bool) {
 	return Step{}, false
 }
 
-// misplaced replaces a stand-in that shares a node which its original must leave, or that holds up another drain and is not about to finish.
+// misplaced replaces a stand-in that shares a node which its original must leave, whose node
+// ends before its original's, or that holds up another drain and is not about to finish.
 func (p planner) misplaced() (Step, bool) {
 	if p.StandIn == nil || p.StandIn.Spec.NodeName == "" {
 		return Step{}, false
 	}
 	sameNode := p.StandIn.Spec.NodeName == p.Pod.Spec.NodeName && p.mustLeaveNode()
 	stuck := p.trigger() == v1alpha1.TriggerEarlyStart || FinishBlocked(p.Handover) || p.pinned(p.now)
-	if sameNode || (p.StandInNode.Draining && kube.Ready(p.StandIn) && stuck) {
+	doomed := p.StandInNode.HasDeadline() && (!p.Node.HasDeadline() || p.StandInNode.EndsAt.Before(p.Node.EndsAt))
+	if sameNode || doomed || (p.StandInNode.Draining && kube.Ready(p.StandIn) && stuck) {
 		return p.replace(v1alpha1.ReasonStandInLost, "Stand-in %s cannot stay on node %s; starting another.", p.StandIn.Name, p.StandIn.Spec.NodeName), true
 	}
 	return Step{}, false

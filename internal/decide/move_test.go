@@ -58,11 +58,19 @@ func TestStartingAMove(t *testing.T) {
 	surging := withSibling(v1alpha1.TriggerDrain, 0, v1alpha1.HandoverStatus{StandIn: v1alpha1.StandInStatus{Name: "other"}})
 	queued := v1alpha1.HandoverStatus{Phase: v1alpha1.HandoverPending, Reason: v1alpha1.ReasonWaitingForTurn}
 	early := requested(v1alpha1.TriggerEarlyStart, 2*time.Minute)
-	quotaFull := func(m *decide.Move) {
-		m.Workload.ReplicaSet.Status.Conditions = []appsv1.ReplicaSetCondition{
-			{Type: appsv1.ReplicaSetReplicaFailure, Status: corev1.ConditionTrue, Message: "forbidden: exceeded quota: pods"},
+	quotaFullFor := func(age time.Duration) edit {
+		return func(m *decide.Move) {
+			m.Workload.ReplicaSet.Status.Conditions = []appsv1.ReplicaSetCondition{{
+				Type: appsv1.ReplicaSetReplicaFailure, Status: corev1.ConditionTrue, Message: "exceeded quota: pods", LastTransitionTime: metav1.NewTime(before(age)),
+			}}
 		}
 	}
+	quotaFull := quotaFullFor(0)
+	gaveWay := func(age time.Duration) edit { return inPhase(v1alpha1.HandoverPending, v1alpha1.ReasonGaveWay, age) }
+	starving := func(m *decide.Move) {
+		m.Starved = []v1alpha1.Handover{*sceneHandover("other", v1alpha1.TriggerDrain, time.Minute)}
+	}
+	standInsNodeEnds := func(m *decide.Move) { m.StandInNode.Draining, m.StandInNode.EndsAt = true, noon.Add(5*time.Minute) }
 	runMoves(t, map[string]moveTest{
 		"a new request": {[]edit{drained}, creates},
 		"a hand-made one is bound first": {
@@ -92,10 +100,19 @@ func TestStartingAMove(t *testing.T) {
 		"a changed template": {
 			[]edit{drained, standInAvailable, func(m *decide.Move) { m.StandIn.Annotations[v1alpha1.AnnotationTemplateHash] = "old" }}, replaces,
 		},
-		"a stand-in on the same node":  {[]edit{drained, standInOn("a", time.Minute)}, replaces},
-		"which is fine without drain":  {[]edit{requested(v1alpha1.TriggerEviction, 0), standInOn("a", time.Minute)}, adoptsFirst},
-		"an idle one in another drain": {[]edit{cordoned, early, standInAvailable, func(m *decide.Move) { m.StandInNode.Draining = true }}, replaces},
-		"a claimed one finishes there": {[]edit{drained, standInAvailable, func(m *decide.Move) { m.StandInNode.Draining = true }}, adoptsFirst},
+		"a stand-in on the same node":   {[]edit{drained, standInOn("a", time.Minute)}, replaces},
+		"which is fine without drain":   {[]edit{requested(v1alpha1.TriggerEviction, 0), standInOn("a", time.Minute)}, adoptsFirst},
+		"an idle one in another drain":  {[]edit{cordoned, early, standInAvailable, func(m *decide.Move) { m.StandInNode.Draining = true }}, replaces},
+		"a claimed one finishes there":  {[]edit{drained, standInAvailable, func(m *decide.Move) { m.StandInNode.Draining = true }}, adoptsFirst},
+		"a rollout that gets the quota": {[]edit{drained, gaveWay(time.Second), quotaFull}, outcome{"", v1alpha1.HandoverPending, v1alpha1.ReasonGaveWay, 0}},
+		"one that never uses it":        {[]edit{drained, gaveWay(time.Minute), quotaFullFor(time.Minute)}, creates},
+		"is not given way to again":     {[]edit{drained, standInStarting, quotaFullFor(time.Minute)}, keepsOn},
+		"an idle stand-in in a held pod's quota": {
+			[]edit{cordoned, early, standInAvailable, starving}, outcome{"", v1alpha1.HandoverPending, v1alpha1.ReasonWaitingForTurn, 1},
+		},
+		"does not come back meanwhile":   {[]edit{cordoned, early, starving}, waitsTurn},
+		"a stand-in on a node that ends": {[]edit{drained, standInAvailable, standInsNodeEnds}, replaces},
+		"later than the original's":      {[]edit{drained, standInAvailable, standInsNodeEnds, nodeEndsIn(2 * time.Minute)}, adoptsFirst},
 		"stand-ins that keep failing": {[]edit{drained, func(m *decide.Move) {
 			m.Handover.Status.StandIn = v1alpha1.StandInStatus{Attempt: 5, CreatedAt: new(metav1.NewTime(before(time.Second)))}
 		}}, outcome{"", v1alpha1.HandoverPending, v1alpha1.ReasonStandInLost, 0}},
@@ -205,7 +222,7 @@ func TestTidyingUp(t *testing.T) {
 	stays := func(action decide.Action, discards int) outcome {
 		return outcome{action, v1alpha1.HandoverRelaxed, v1alpha1.ReasonDeadlineExceeded, discards}
 	}
-	evicted, early := requested(v1alpha1.TriggerEviction, time.Hour), requested(v1alpha1.TriggerEarlyStart, 2*time.Hour)
+	evicted, early := requested(v1alpha1.TriggerEviction, 19*time.Minute), requested(v1alpha1.TriggerEarlyStart, 2*time.Hour)
 	unclaimed := inPhase(v1alpha1.HandoverCalledOff, v1alpha1.ReasonUnclaimed, time.Hour)
 	runMoves(t, map[string]moveTest{
 		"an unscheduled stand-in goes at once": {[]edit{drained, standInOn("", notReady), relaxed(0)}, stays("", 1)},
@@ -215,6 +232,7 @@ func TestTidyingUp(t *testing.T) {
 		"the record stays through the drain":   {[]edit{drained, relaxed(24 * time.Hour)}, stays("", 0)},
 		"or for one more deadline":             {[]edit{evicted, relaxed(9 * time.Minute)}, stays("", 0)},
 		"and then goes":                        {[]edit{evicted, relaxed(10 * time.Minute)}, stays(decide.ActionForget, 0)},
+		"counting from the deadline":           {[]edit{requested(v1alpha1.TriggerEviction, time.Hour), relaxed(0)}, stays(decide.ActionForget, 0)},
 		"but not before a terminating stand-in": {[]edit{evicted, standInStarting, relaxed(time.Hour), func(m *decide.Move) {
 			m.StandIn.DeletionTimestamp, m.Handover.Status.StandIn.Name = &metav1.Time{Time: noon}, ""
 		}}, stays("", 0)},
@@ -244,9 +262,6 @@ func TestPlacement(t *testing.T) {
 		}, m.Config)
 	}
 	karpenter := func(m *decide.Move) { m.Karpenter = true }
-	tolerant := func(m *decide.Move) {
-		m.Workload.ReplicaSet.Spec.Template.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
-	}
 	for name, test := range map[string]struct {
 		edits []edit
 		avoid string

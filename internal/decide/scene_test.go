@@ -1,6 +1,7 @@
 package decide_test
 
 import (
+	"strconv"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -93,7 +94,15 @@ func sceneHandover(name string, trigger v1alpha1.Trigger, age time.Duration) *v1
 func cordoned(m *decide.Move) { m.Node.Draining, m.Node.ManualCordon = true, true }
 
 func nodeEndsIn(d time.Duration) edit {
-	return func(m *decide.Move) { m.Node.Draining, m.Node.EndsAt = true, noon.Add(d) }
+	return func(m *decide.Move) {
+		m.Node = decide.DescribeNode(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Spec: corev1.NodeSpec{Taints: []corev1.Taint{
+			{Key: v1alpha1.TaintTerminating, Value: strconv.FormatInt(noon.Add(d).Unix(), 10), Effect: corev1.TaintEffectNoSchedule},
+		}}}, m.Config)
+	}
+}
+
+func tolerant(m *decide.Move) {
+	m.Pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 }
 
 func requested(trigger v1alpha1.Trigger, age time.Duration) edit {
@@ -120,6 +129,7 @@ func inPhase(phase v1alpha1.HandoverPhase, reason v1alpha1.HandoverReason, age t
 func standInOn(node string, readyFor time.Duration) edit {
 	return func(m *decide.Move) {
 		m.StandIn = scenePod(standin.Name(m.Handover), node, "Handover", m.Handover.UID, readyFor)
+		m.StandIn.CreationTimestamp = metav1.NewTime(noon)
 		m.StandIn.Labels[v1alpha1.LabelHandover] = m.Handover.Name
 		m.StandIn.Annotations[v1alpha1.AnnotationTemplateHash] = "hash"
 		m.Handover.Status.StandIn.Name = m.StandIn.Name

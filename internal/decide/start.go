@@ -18,9 +18,6 @@ import (
 const (
 	// maxReplaceDelay bounds the back-off between stand-ins that keep getting lost.
 	maxReplaceDelay = 30 * time.Second
-	// maxPatience is how long a held pod waits for a stand-in that nobody is waiting for to be claimed, before taking its turn.
-	// It covers the time between kubectl's first and last eviction on a full node.
-	maxPatience = 30 * time.Second
 	// retryDelay spaces out requests that the API server refused, where no watch says when to try again.
 	retryDelay = 2 * time.Second
 	// A quota's count lags behind the pods that it counts, so its refusal is final only once it has stood for a while.
@@ -39,8 +36,10 @@ func (p planner) noStandIn() (Step, bool) {
 		return p.wait(v1alpha1.ReasonWaitingForTurn, "ReplicaSet %s is scaling to 0, so the original needs no stand-in.", p.Workload.ReplicaSet.Name), true
 	case p.surgedFor():
 		return p.wait(v1alpha1.ReasonWaitingForTurn, "Waiting for the extra pod that v0.3 added to %s, which replaces this one.", p.Workload), true
-	case status.Reason == v1alpha1.ReasonGaveWay && p.rolloutNeedsQuota():
-		return p.wait(v1alpha1.ReasonGaveWay, gaveWayToRollout, p.Workload), true
+	case status.Reason == v1alpha1.ReasonGaveWay && !p.quotaNeededSince().IsZero() && p.now.Before(p.gaveWayUntil()):
+		return p.wait(v1alpha1.ReasonGaveWay, gaveWayToRollout, p.Workload).wakeAt(p.gaveWayUntil()), true
+	case p.inTheWay():
+		return p.wait(v1alpha1.ReasonWaitingForTurn, gaveWayToHold), true
 	case p.Policy.Surge > 0 && !p.Node.HasDeadline() && p.ahead(p.Siblings) >= p.Policy.Surge:
 		return p.wait(v1alpha1.ReasonWaitingForTurn, "Waiting for another move of %s: surgeReplicas is %d.", p.Workload, p.Policy.Surge), true
 	case Capped(p.trigger()) && !p.Node.Draining && p.ahead(p.CappedMoves) >= p.Config.MaxOptional:
@@ -89,47 +88,10 @@ func (p planner) mustLeaveNode() bool {
 // avoidNode is the node to ban in the stand-in's affinity. Karpenter provisions nothing for a pod that
 // names a node there, by field or by label, so beside Karpenter a node's own taint does the job where it can.
 func (p planner) avoidNode() string {
-	if !p.mustLeaveNode() || (p.Karpenter && p.Node.repels(p.Workload.ReplicaSet.Spec.Template.Spec.Tolerations)) {
+	if !p.mustLeaveNode() || (p.Karpenter && p.Node.repels(p.Pod.Spec.Tolerations)) {
 		return ""
 	}
 	return p.Pod.Spec.NodeName
-}
-
-const gaveWayToRollout = "The stand-in gave way: %s needs its quota for a pod of its own."
-
-// givesWay drops a stand-in that is in the way of something that matters more.
-func (p planner) givesWay() (Step, bool) {
-	available := p.StandInAvailable(p.now)
-	if !available && p.rolloutNeedsQuota() {
-		return p.replace(v1alpha1.ReasonGaveWay, gaveWayToRollout, p.Workload), true
-	}
-	if Holds(p.trigger()) || (available && optional(p.trigger()) && !FinishBlocked(p.Handover)) {
-		return Step{}, false
-	}
-	if at := p.patienceEnds(); !at.IsZero() && !p.now.Before(at) {
-		return p.replace(v1alpha1.ReasonWaitingForTurn, "The stand-in gave way to a move of %s that holds an eviction.", p.Workload), true
-	}
-	return Step{}, false
-}
-
-// patienceEnds is when a sibling that holds an eviction will have waited long enough for its turn, or zero if none waits.
-func (p planner) patienceEnds() (at time.Time) {
-	for i := range p.Siblings {
-		sibling := &p.Siblings[i]
-		if Underway(sibling) && Holds(sibling.Spec.Trigger) &&
-			sibling.Status.Phase == v1alpha1.HandoverPending && sibling.Status.Reason == v1alpha1.ReasonWaitingForTurn {
-			at = Earliest(at, RequestedAt(sibling).Add(min(maxPatience, p.Policy.Deadline/4)))
-		}
-	}
-	return at
-}
-
-func (p planner) rolloutNeedsQuota() bool {
-	return slices.ContainsFunc(p.ReplicaSets, func(replicaSet appsv1.ReplicaSet) bool {
-		return slices.ContainsFunc(replicaSet.Status.Conditions, func(condition appsv1.ReplicaSetCondition) bool {
-			return condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue && namesQuota(condition.Message)
-		})
-	})
 }
 
 // namesQuota reads text because nothing else tells a full quota from any other 403.

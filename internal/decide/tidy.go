@@ -65,8 +65,8 @@ func (p planner) forgetAt(endedAt time.Time) time.Time {
 		return endedAt.Add(retention)
 	case p.Node.Draining && (Relaxed(p.Handover) || SpentEarlyStart(p.Handover)):
 		return time.Time{}
-	case Relaxed(p.Handover):
-		return endedAt.Add(p.Policy.Deadline)
+	case Relaxed(p.Handover): // With no leader, the hold ended before the Handover said so.
+		return Earliest(endedAt, p.deadline).Add(p.Policy.Deadline)
 	case p.backOffUntil(p.Handover).After(endedAt.Add(retention)):
 		return p.backOffUntil(p.Handover)
 	}

@@ -45,6 +45,14 @@ func OnNode(name string) Key { return Key("node/" + name) }
 // OwnedBy finds the pods of a controller, and the ReplicaSets and Handovers of a workload.
 func OwnedBy[UID ~string](uid UID) Key { return Key("owner/" + uid) }
 
+// Workload finds the ReplicaSets and Handovers of a workload, given it or one of its ReplicaSets.
+func Workload(object client.Object) Key {
+	if _, isReplicaSet := object.(*appsv1.ReplicaSet); isReplicaSet {
+		return OwnedBy(kube.WorkloadUID(object))
+	}
+	return OwnedBy(object.GetUID())
+}
+
 // OfHandover finds a Handover's stand-ins, and the original if it has marked it.
 func OfHandover(name string) Key { return Key("handover/" + name) }
 
@@ -146,7 +154,7 @@ func Keys(object client.Object) []string {
 		keys.addIf(typed.Labels[kube.LabelKarpenterNodePool] != "", Karpenter)
 	case *appsv1.ReplicaSet:
 		owner := kube.Controller(typed)
-		keys.add(OwnedBy(kube.WorkloadUID(typed)))
+		keys.add(Workload(typed))
 		keys.addIf(owner.Name != "", Target(owner.Kind, owner.Name))
 	case *policyv1.PodDisruptionBudget:
 		if typed.Spec.Selector != nil {

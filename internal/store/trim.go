@@ -57,7 +57,14 @@ func Trim(object any) (any, error) {
 func trimPod(pod *corev1.Pod) {
 	trimAnnotations(pod)
 	pod.GenerateName = ""
+	var tolerations []corev1.Toleration
+	for _, toleration := range pod.Spec.Tolerations {
+		if toleration.Key != corev1.TaintNodeNotReady && toleration.Key != corev1.TaintNodeUnreachable { // Every pod has these.
+			tolerations = append(tolerations, toleration)
+		}
+	}
 	pod.Spec = corev1.PodSpec{
+		Tolerations:                   tolerations,
 		NodeName:                      pod.Spec.NodeName,
 		TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds,
 	}

@@ -27,7 +27,9 @@ var _ = It("Benchmark: requests lost by a pod that stops at SIGTERM, in rolling 
 		replace func(client.ObjectKey)
 		lost    int
 	}{
-		{name: "rolling updates", replace: func(pod client.ObjectKey) { lab.Run(ctx, "rollout", "restart", "deployment/web", "--namespace", pod.Namespace) }},
+		{name: "rolling updates", replace: func(pod client.ObjectKey) {
+			lab.Run(ctx, "rollout", "restart", "deployment/web", "--namespace", pod.Namespace)
+		}},
 		{name: "moves", replace: func(pod client.ObjectKey) { Expect(lab.Evict(ctx, pod, cluster.Eviction{}).Held()).To(BeTrue()) }},
 	}
 	for range rounds {

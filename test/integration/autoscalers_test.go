@@ -65,7 +65,7 @@ var _ = Describe("Beside an autoscaler", func() {
 			defer GinkgoRecover()
 			var pod corev1.Pod
 			Expect(json.Unmarshal(request.Object.Raw, &pod)).To(Succeed())
-			if owner := metav1.GetControllerOf(&pod); owner != nil && owner.Kind == "Deployment" && pod.GenerateName != "" {
+			if owner := metav1.GetControllerOf(&pod); owner != nil && request.Operation == "CREATE" && owner.Kind == "Deployment" && pod.GenerateName != "" {
 				pod.Spec.Containers[0].Resources.Requests = resized
 			}
 			metav1.SetMetaDataLabel(&pod.ObjectMeta, "seen", "true")

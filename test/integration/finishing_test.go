@@ -13,6 +13,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"understudy.sh/understudy/api/v1alpha1"
@@ -84,6 +85,24 @@ var _ = Describe("Finishing a move", func() {
 		Eventually(drain).Should(HaveFinished())
 		Eventually(ctx, web.Pods).Should(And(HaveLen(4), HaveEach(And(BeAdopted(), BeServing()))))
 	}, Entry("of 2", int32(2), 2), Entry("of 0, which is no limit", int32(0), 4))
+
+	It("costs no endpoint where a policy forbids changes to pods, so that nothing can be adopted", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
+		drain := cluster.Drain(ctx, "a")
+		standIn := web.AwaitStandIn(ctx)
+		Eventually(ctx, standIn.Current).Should(HaveField("ControllerKind()", "Handover"))
+		otherWebhook(ctx, "pods", func(_ context.Context, request admission.Request) admission.Response {
+			return admission.ValidationResponse(request.Operation != "UPDATE", "pods are immutable")
+		})
+		Eventually(func() error { return cluster.Client.Update(ctx, standIn.Current(ctx).Pod, client.DryRunAll) }).Should(MatchError(ContainSubstring("immutable")))
+		standIn.BecomeReady(ctx)
+
+		Eventually(drain).Should(HaveFinished())
+		replacement := web.AwaitReplacement(ctx)
+		Expect(standIn.Current(ctx)).To(BeServing())
+		replacement.BecomeReady(ctx)
+		Eventually(ctx, web.Pods).Should(ConsistOf(HaveField("Name", replacement.Name)))
+	})
 
 	It("names another webhook's refusal, and tries again with the same stand-in", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))

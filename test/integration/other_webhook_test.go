@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
-// otherWebhook runs someone else's admission webhook over creations of a resource in the scene.
+// otherWebhook runs someone else's admission webhook over writes to a resource in the scene.
 // The API server takes a moment to start calling it.
 func otherWebhook(ctx context.Context, resource string, handler admission.HandlerFunc) {
 	GinkgoHelper()
@@ -28,7 +28,7 @@ func otherWebhook(ctx context.Context, resource string, handler admission.Handle
 				CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
 			},
 			Rules: []admissionregistrationv1.RuleWithOperations{{
-				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create},
+				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update},
 				Rule:       admissionregistrationv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resource}},
 			}},
 			NamespaceSelector:       &metav1.LabelSelector{MatchLabels: cluster.Selector()},

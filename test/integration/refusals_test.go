@@ -3,7 +3,10 @@
 package integration_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"net/http"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -67,6 +70,18 @@ var _ = Describe("A stand-in that is refused", func() {
 		}
 	})
 
+	It("takes the quota from another workload's stand-in that no eviction has claimed", func(ctx SpecContext) {
+		idle := cluster.Deploy(ctx, "idle", OnNode("b"), StartUp(0), Protected(EarlyStart(), Settle(0), Deadline(time.Minute)))
+		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(Settle(0)))
+		limitPods(ctx, "3")
+		cluster.Cordon(ctx, "b")
+		Eventually(ctx, idle.Handover).Should(HavePhase(v1alpha1.HandoverAvailable))
+
+		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+		Expect(idle.Handover(ctx).Status.Phase.Ended()).To(BeFalse(), "it gave way before its own deadline")
+		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverCompleted))
+	})
+
 	It("gives way to a rollout that needs its quota", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Protected())
 		limitPods(ctx, "2")
@@ -83,19 +98,26 @@ var _ = Describe("A stand-in that is refused", func() {
 	})
 })
 
-var _ = Describe("An eviction that cannot be recorded", func() {
-	It("is allowed with a warning, since its hold would have no end", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", Protected())
+var _ = DescribeTable("An eviction that cannot be recorded is allowed with a warning, since its hold would have no end",
+	func(ctx SpecContext, code int32, delay, heldFor time.Duration) {
+		web := cluster.Deploy(ctx, "web", Protected(Deadline(cmp.Or(heldFor, time.Hour))))
 		otherWebhook(ctx, "handovers", func(context.Context, admission.Request) admission.Response {
-			return admission.Denied("no custom resources here")
+			time.Sleep(delay)
+			return admission.Errored(code, errors.New("no custom resources here"))
 		})
 		trial := &v1alpha1.Handover{ObjectMeta: cluster.Meta("trial"), Spec: v1alpha1.HandoverSpec{PodName: "none"}}
 		Eventually(func() error { return cluster.Client.Create(ctx, trial.DeepCopy(), client.DryRunAll) }).Should(MatchError(ContainSubstring("no custom")))
 
 		web.AllowDipTo(0)
+		cluster.Cordon(ctx, "a")
+		start := time.Now()
 		Eventually(ctx, web.Original(ctx).Evict).Should(And(BeAllowed(), HaveField("Warnings", ConsistOf(ContainSubstring("no custom resources here")))))
-	})
-})
+		Expect(time.Since(start)).To(BeNumerically(">=", heldFor))
+	},
+	Entry("at once after a refusal", int32(http.StatusForbidden), time.Duration(0), time.Duration(0)),
+	Entry("at the next try after a slow one", int32(http.StatusForbidden), time.Second, time.Duration(0)),
+	Entry("at the deadline if the write keeps failing", int32(http.StatusInternalServerError), time.Duration(0), 3*time.Second),
+)
 
 var _ = Describe("A stand-in with nowhere to go", func() {
 	apart := Deployment(func(d *appsv1.Deployment) {
