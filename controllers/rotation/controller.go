@@ -40,6 +40,8 @@ const (
 type Reconciler struct {
 	Client client.Client
 	Cache  gather.Gatherer
+	// API reads past the cache.
+	API    client.Reader
 	GCE    gce.Client
 	Events events.Recorder
 	Clock  clock.PassiveClock

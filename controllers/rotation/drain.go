@@ -15,6 +15,7 @@ import (
 	"k8s.io/kubectl/pkg/drain"
 
 	"understudy.sh/understudy/internal/kube"
+	"understudy.sh/understudy/internal/record"
 	"understudy.sh/understudy/internal/rotation"
 )
 
@@ -33,7 +34,7 @@ type remnant struct {
 	stays bool
 }
 
-// drain asks once for the evictions that are still needed, and returns the pods that are left.
+// drain asks once for the moves and evictions that are still needed, and returns the pods that are left.
 // It lists them from the API server, so that none that has only just landed is overlooked.
 func (p *pass) drain(ctx context.Context, node string, timeout time.Time) ([]remnant, error) {
 	helper := drain.Helper{
@@ -50,7 +51,15 @@ func (p *pass) drain(ctx context.Context, node string, timeout time.Time) ([]rem
 		if err != nil {
 			return nil, err
 		}
-		treatment := rotation.Treat(facts, timeout, p.now)
+		treatment := rotation.Treat(facts, p.rotation.Name, timeout, p.now)
+		if treatment.Record != nil {
+			switch err := (record.Writer{Client: p.Client, API: p.API}).Write(ctx, facts, treatment.Record); {
+			case apierrors.IsForbidden(err) || apierrors.IsInvalid(err):
+				treatment.Evict = true // With no Handover the hold would never end, so the webhook lets such a pod go.
+			case err != nil:
+				return nil, fmt.Errorf("asking for the move of pod %s/%s: %w", pod.Namespace, pod.Name, err)
+			}
+		}
 		left = append(left, remnant{pod: &pod, treatment: treatment, why: cmp.Or(treatment.Stays, "has yet to go"), stays: treatment.Stays != ""})
 	}
 	p.evict(ctx, left)

@@ -42,7 +42,7 @@ func addParts(ctx context.Context, mgr ctrl.Manager, options *Options, config de
 		(&status.Reconciler{Client: client, Cache: cache, Probe: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&budget.Reconciler{Client: client, Cache: cache, Prober: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&takeover.Reconciler{Client: client, Cache: cache, Events: recorder, Clock: wall}).SetupWithManager(mgr),
-		(&rotation.Reconciler{Client: client, Cache: cache, GCE: gce.Client{Endpoint: options.GCEEndpoint}, Events: recorder, Clock: wall}).SetupWithManager(mgr),
+		(&rotation.Reconciler{Client: client, Cache: cache, API: api, GCE: gce.Client{Endpoint: options.GCEEndpoint}, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&pin.Reconciler{Client: client, Cache: cache, Clock: wall}).SetupWithManager(mgr),
 	)
 }

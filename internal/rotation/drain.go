@@ -3,11 +3,14 @@ package rotation
 import (
 	"time"
 
+	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
 )
 
 // Treatment is what a retirement does about one pod on its node.
 type Treatment struct {
+	// Record is the Handover that asks for its move, if that has yet to be written.
+	Record *v1alpha1.Handover
 	// Evict is true if its eviction is to be asked for.
 	Evict bool
 	// Last is true if that has to wait until Understudy holds nothing else there.
@@ -16,9 +19,9 @@ type Treatment struct {
 	Stays string
 }
 
-// Treat decides about a pod on a retiring node. It asks the same rules as the webhook, and sends no eviction
-// that those would refuse to no purpose: a pin or a running handover then holds even if the webhook cannot be reached.
-func Treat(f *decide.Facts, timeout, now time.Time) Treatment {
+// Treat decides about a pod on a retiring node. It asks the same rules as the webhook, and never evicts a pod that they hold:
+// while the webhook cannot be reached, as when this very replica is stopping, that eviction would pass.
+func Treat(f *decide.Facts, rotation string, timeout, now time.Time) Treatment {
 	if end := f.Pod.DeletionTimestamp; end != nil {
 		if now.Before(end.Time) {
 			return Treatment{Stays: "is shutting down"}
@@ -28,10 +31,10 @@ func Treat(f *decide.Facts, timeout, now time.Time) Treatment {
 	if until, pinned := f.PinnedUntil(now); pinned {
 		return Treatment{Stays: "is pinned until " + until.UTC().Format(time.RFC3339)}
 	}
-	verdict := decide.Answer(f, decide.Eviction{}, now)
+	verdict := decide.Answer(f, decide.Eviction{User: "NodeRotation " + rotation}, now)
 	switch {
-	case verdict.Held():
-		return Treatment{Evict: verdict.Record != nil, Stays: "is held until its stand-in is available"}
+	case verdict.Held() || verdict.Allowed == decide.AllowStandInAvailable:
+		return Treatment{Record: verdict.Record, Stays: "is held until it is handed over"}
 	case f.BehindOwnBudget():
 		return Treatment{Evict: true, Stays: "is held by Understudy's budget"}
 	case f.Pod.CreationTimestamp.After(timeout): // It tolerates the cordon, and so would each of its successors.

@@ -175,7 +175,8 @@ var _ = Describe("A NodeRotation's plan", func() {
 	It("is refused at apply, with the cause, if a value is bad", func(ctx SpecContext) {
 		apply := func(fields string) string {
 			command := cluster.Kubectl(ctx, "create", "--dry-run=server", "--filename=-")
-			command.Stdin = strings.NewReader("{apiVersion: apps.understudy.sh/v1alpha1, kind: NodeRotation, metadata: {name: n1}, spec: {nodeSelector: {}, " + fields + "}}")
+			command.Stdin = strings.NewReader(
+				"{apiVersion: apps.understudy.sh/v1alpha1, kind: NodeRotation, metadata: {name: n1}, spec: {nodeSelector: {}, " + fields + "}}")
 			output, _ := command.CombinedOutput()
 			return string(output)
 		}
@@ -231,6 +232,17 @@ var _ = Describe("Retiring a node", func() {
 		By("lifting the cordon when the NodeRotation is deleted")
 		cluster.Delete(ctx, theRotation(ctx))
 		Eventually(ctx, nodeA).Should(beUntouched())
+	})
+
+	It("waits for the handover in budget mode too", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", OnNode("a"), Protected(Mechanism(v1alpha1.MechanismBudget)))
+		joinPool(ctx, "a")
+		rotate(ctx, overdue)
+		standIn := web.AwaitStandIn(ctx)
+		Consistently(ctx, nodeA, 3*time.Second).ShouldNot(beDrained())
+		standIn.BecomeReady(ctx)
+		Eventually(ctx, nodeA).Should(beDrained())
+		Expect(web.Original(ctx)).To(HaveLeft())
 	})
 
 	It("stops when no node replaces it, and goes on when one does", func(ctx SpecContext) {
@@ -340,6 +352,16 @@ var _ = Describe("Retiring a node", func() {
 
 			cluster.Label(ctx, game.Pod, "busy", "")
 			Eventually(ctx, nodeIsGone("a")).Should(BeTrue())
+		})
+
+		It("hands a protected pod over although the webhook cannot be reached", func(ctx SpecContext) {
+			startOperator(ctx)
+			web := cluster.Deploy(ctx, "web", OnNode("a"), StartUp(time.Second), Protected())
+			cluster.Operator().RouteTo()
+			joinPool(ctx, "a")
+			rotate(ctx, overdue, removal(v1alpha1.RemovalDeleteNode))
+			Eventually(ctx, nodeIsGone("a")).Should(BeTrue())
+			Expect(web.FewestReadyEndpoints()).To(Equal(1))
 		})
 
 		It("evicts the operator's own pod last, and a new leader finishes", func(ctx SpecContext) {
