@@ -12,12 +12,15 @@ if [[ $E2E_KUBECONFIG == "${LAB_DIR:-}/kubeconfig" ]]; then
   flags=(--untar-image lab.test/untar:1)
 fi
 
-results=$(mktemp)
-trap 'rm -f "$results"' EXIT
-"$1" scorecard ./bundle --kubeconfig "$E2E_KUBECONFIG" --namespace default --wait-time 5m "${flags[@]}" | tee "$results"
+# One test logs every CRD whole, so the full report is shown only on a failure.
+if ! report=$("$1" scorecard ./bundle --kubeconfig "$E2E_KUBECONFIG" --namespace default --wait-time 5m "${flags[@]}"); then
+  cut -c1-200 <<<"$report"
+  exit 1
+fi
+grep -E '^\s(Name|State): ' <<<"$report" | paste - -
 
-# A run in which no test was selected exits with 0 too.
-passed=$(grep -c 'State: pass' "$results" || true)
+# A run that leaves tests out exits with 0 too.
+passed=$(grep -c 'State: pass' <<<"$report")
 wanted=$(grep -c 'entrypoint:' bundle/tests/scorecard/config.yaml)
 echo "scorecard: $passed of $wanted tests passed"
 ((passed == wanted))
