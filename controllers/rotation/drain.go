@@ -25,6 +25,8 @@ import (
 // evictionRound bounds one round of evictions, since client-go itself retries some of a budget's refusals for minutes.
 const evictionRound = 10 * time.Second
 
+var errReleased = errors.New("the off switch came on during the drain")
+
 // remnant is a pod that is still on a retiring node.
 type remnant struct {
 	pod       *corev1.Pod
@@ -61,6 +63,10 @@ func (p *pass) drain(ctx context.Context, node string, timeout time.Time) ([]rem
 			}
 		}
 		left = append(left, remnant{pod: &pod, treatment: treatment, why: cmp.Or(treatment.Stays, "has yet to go"), stays: treatment.Stays != ""})
+	}
+	// The off switch may have come on since this pass began. It then shows every pod as free to go, and it means that none should.
+	if stopped, err := p.Cache.EverythingReleased(ctx); stopped || err != nil {
+		return nil, cmp.Or(err, errReleased)
 	}
 	p.evict(ctx, left)
 	return left, nil

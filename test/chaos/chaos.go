@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/test/story"
 )
 
@@ -88,7 +89,7 @@ func Run(ctx context.Context, scene *story.Scene, seed uint64, moves int) *Tally
 }
 
 func (r *run) awaitCalm(ctx context.Context, tenants []*tenant) {
-	Eventually(ctx, r.Handovers, 3*time.Minute).Should(HaveEach(HaveField("Status.Phase.Ended()", true)), "every Handover ends")
+	Eventually(ctx, r.Handovers, 3*time.Minute).Should(HaveEach(HaveField("Status.Phase", Satisfy(v1alpha1.HandoverPhase.Ended))), "every Handover ends")
 	for _, tenant := range tenants {
 		tenant.awaitSteady(ctx)
 	}

@@ -11,8 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"understudy.sh/understudy/api/v1alpha1"
 )
 
 // Eviction says how to ask for one. The zero value is a real policy/v1 eviction.
@@ -66,9 +64,9 @@ func (c *Connection) Evict(ctx context.Context, pod client.ObjectKey, how Evicti
 	return answer
 }
 
-// Held reports whether Understudy's webhook refused the eviction, as opposed to a budget or anything else.
+// Held reports whether Understudy's webhook, under its own name or v0.3's, refused the eviction, as opposed to a budget or anything else.
 func (a Answer) Held() bool {
-	return apierrors.IsTooManyRequests(a.Err) && strings.Contains(a.Message(), v1alpha1.WebhookName)
+	return apierrors.IsTooManyRequests(a.Err) && strings.Contains(a.Message(), `.understudy.sh" denied`)
 }
 
 // Status is the refusal. It is empty if there was none.

@@ -233,11 +233,12 @@ var _ = Describe("Budget mode", func() {
 
 		It("while its selector matches another workload's pod", func(ctx SpecContext) {
 			web := deployBehindBudget(ctx)
-			expectAllRefused := keepAsking(ctx, web.Original(ctx))
 			migration := cluster.RunPod(ctx, "migration", "b", func(pod *corev1.Pod) {
 				pod.Labels = web.Labels()
 			})
 			Eventually(ctx, ownBudgets).Should(BeEmpty())
+			// Not sooner: a stranger that turns Ready opens any budget, a moment before the webhook can know.
+			expectAllRefused := keepAsking(ctx, web.Original(ctx))
 			Expect(migration.Evict(ctx)).To(BeAllowed())
 
 			awaitBudget(ctx, web.Original(ctx))

@@ -27,6 +27,7 @@ var _ = Describe("An early start", func() {
 			name := fmt.Sprint("n", i)
 			cluster.AddNode(ctx, name)
 			workloads = append(workloads, cluster.Deploy(ctx, name, OnNode(name), Protected(EarlyStart())))
+			cluster.Taint(ctx, name, corev1.Taint{Key: "no-stand-ins"})
 		}
 		for i, taint := range taints {
 			cluster.Taint(ctx, fmt.Sprint("n", i), taint)
