@@ -90,7 +90,7 @@ func (p *pass) evict(ctx context.Context, left []remnant) {
 			case err == nil || apierrors.IsNotFound(err):
 				r.why, r.stays = "is shutting down", true
 			case !r.stays:
-				r.why = "cannot be evicted: " + err.Error()
+				r.why, r.stays = "cannot be evicted: "+err.Error(), rotation.MustAskAgain(err)
 			}
 			return nil
 		})

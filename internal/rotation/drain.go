@@ -1,7 +1,13 @@
 package rotation
 
 import (
+	"errors"
+	"net/url"
+	"slices"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
@@ -42,4 +48,17 @@ func Treat(f *decide.Facts, rotation string, timeout, now time.Time) Treatment {
 	}
 	// The operator's pod may be the leader, whose departure would pause the handovers for an election.
 	return Treatment{Evict: true, Last: f.Config.OwnPod(f.Pod)}
+}
+
+var holds = []metav1.CauseType{
+	v1alpha1.CauseHandoverStarted, v1alpha1.CauseHandoverInProgress, v1alpha1.CauseStandIn, v1alpha1.CausePinned, v1alpha1.CauseTooManyMoves,
+}
+
+// MustAskAgain reports whether a failed eviction keeps the node even past drainTimeout. It does if the webhook knew of a hold
+// that Treat did not, or if the API server gave no answer. Running out of time does not: a budget with a stale status looks like that for ever.
+func MustAskAgain(err error) bool {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return !failure.Timeout()
+	}
+	return apierrors.IsServiceUnavailable(err) || slices.ContainsFunc(holds, func(hold metav1.CauseType) bool { return apierrors.HasStatusCause(err, hold) })
 }
