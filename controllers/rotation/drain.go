@@ -17,6 +17,7 @@ import (
 	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/record"
 	"understudy.sh/understudy/internal/rotation"
+	"understudy.sh/understudy/internal/store"
 )
 
 // +kubebuilder:rbac:groups=apps,resources=daemonsets,verbs=get
@@ -64,12 +65,38 @@ func (p *pass) drain(ctx context.Context, node string, timeout time.Time) ([]rem
 		}
 		left = append(left, remnant{pod: &pod, treatment: treatment, why: cmp.Or(treatment.Stays, "has yet to go"), stays: treatment.Stays != ""})
 	}
+	residents, err := p.pinnedResidents(ctx, node, left)
+	if err != nil {
+		return nil, err
+	}
+	left = append(left, residents...)
 	// The off switch may have come on since this pass began. It then shows every pod as free to go, and it means that none should.
 	if stopped, err := p.Cache.EverythingReleased(ctx); stopped || err != nil {
 		return nil, cmp.Or(err, errReleased)
 	}
 	p.evict(ctx, left)
 	return left, nil
+}
+
+// pinnedResidents returns the pinned pods that the drain library skips. They would end with the node all the same.
+func (p *pass) pinnedResidents(ctx context.Context, node string, drained []remnant) (found []remnant, _ error) {
+	pods, err := p.Cache.Pods(ctx, "", store.OnNode(node))
+	if err != nil {
+		return nil, err
+	}
+	for i := range pods {
+		if slices.ContainsFunc(drained, func(r remnant) bool { return r.pod.UID == pods[i].UID }) {
+			continue
+		}
+		facts, err := p.Cache.Coverage(ctx, &pods[i])
+		if err != nil {
+			return nil, err
+		}
+		if treatment := rotation.TreatResident(facts, p.now); treatment.Stays != "" {
+			found = append(found, remnant{pod: &pods[i], treatment: treatment, why: treatment.Stays, stays: true})
+		}
+	}
+	return found, nil
 }
 
 // evict notes each answer on its remnant.

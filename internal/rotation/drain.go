@@ -34,8 +34,8 @@ func Treat(f *decide.Facts, rotation string, timeout, now time.Time) Treatment {
 		}
 		return Treatment{}
 	}
-	if until, pinned := f.PinnedUntil(now); pinned {
-		return Treatment{Stays: "is pinned until " + until.UTC().Format(time.RFC3339)}
+	if pin := TreatResident(f, now); pin.Stays != "" {
+		return pin
 	}
 	verdict := decide.Answer(f, decide.Eviction{User: "NodeRotation " + rotation}, now)
 	switch {
@@ -48,6 +48,14 @@ func Treat(f *decide.Facts, rotation string, timeout, now time.Time) Treatment {
 	}
 	// The operator's pod may be the leader, whose departure would pause the handovers for an election.
 	return Treatment{Evict: true, Last: f.Config.OwnPod(f.Pod)}
+}
+
+// TreatResident decides about a pod that no drain evicts, such as a DaemonSet's. Only a pin keeps the node for it.
+func TreatResident(f *decide.Facts, now time.Time) Treatment {
+	if until, pinned := f.PinnedUntil(now); pinned {
+		return Treatment{Stays: "is pinned until " + until.UTC().Format(time.RFC3339)}
+	}
+	return Treatment{}
 }
 
 var holds = []metav1.CauseType{

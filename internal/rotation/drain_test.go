@@ -6,12 +6,16 @@ import (
 	"io"
 	"net/url"
 	"testing"
+	"time"
 
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/decide"
 )
 
 func TestOnlyAnothersRefusalLetsANodeGoFromUnderAPod(t *testing.T) {
@@ -36,4 +40,16 @@ func TestOnlyAnothersRefusalLetsANodeGoFromUnderAPod(t *testing.T) {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
+}
+
+func TestAResidentKeepsItsNodeOnlyWhilePinned(t *testing.T) {
+	g := NewWithT(t)
+	facts := &decide.Facts{Config: decide.DefaultConfig(), Pod: &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.AnnotationPinnedAt: monday.Format(time.RFC3339)}},
+		Spec:       corev1.PodSpec{NodeName: "a"},
+	}}
+	g.Expect(TreatResident(facts, monday)).To(BeZero())
+	facts.PinFor = time.Hour
+	g.Expect(TreatResident(facts, monday)).To(Equal(Treatment{Stays: "is pinned until 2027-03-01T01:00:00Z"}))
+	g.Expect(TreatResident(facts, monday.Add(time.Hour))).To(BeZero())
 }
