@@ -35,6 +35,11 @@ func (p *pass) retire(ctx context.Context, halt state) (ended bool, err error) {
 	case !cordoned && !p.rule.Hours.Allow(p.now):
 		return p.callOff(node, "The allowed hours ended before the node was cordoned"), nil
 	case !cordoned:
+		if since := metav1.NewTime(rotation.Beginning(record.Since.Time, p.now)); !since.Equal(&record.Since) {
+			record.Since, p.status.LastRetirementTime = since, &since
+			p.again()
+			return false, nil
+		}
 		// The cordon's own event brings the first evictions, by when every replica of the webhook has seen it.
 		return false, rotation.Mark(ctx, p.Client, node, rotation.Marks{Rotation: p.rotation.Name, At: record.Since.Time, Stage: rotation.Draining})
 	}

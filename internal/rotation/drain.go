@@ -70,3 +70,12 @@ func MustAskAgain(err error) bool {
 	}
 	return apierrors.IsServiceUnavailable(err) || slices.ContainsFunc(holds, func(hold metav1.CauseType) bool { return apierrors.HasStatusCause(err, hold) })
 }
+
+// Beginning returns when a retirement counts as begun, if it was recorded at one time and its node is to be cordoned now.
+// A long gap, as when no leader ran, must not use up the drain's timeout while pods are still landing on the node.
+func Beginning(recorded, now time.Time) time.Time {
+	if now.Sub(recorded) > slip {
+		return now.Truncate(time.Second)
+	}
+	return recorded
+}

@@ -53,3 +53,9 @@ func TestAResidentKeepsItsNodeOnlyWhilePinned(t *testing.T) {
 	g.Expect(TreatResident(facts, monday)).To(Equal(Treatment{Stays: "is pinned until 2027-03-01T01:00:00Z"}))
 	g.Expect(TreatResident(facts, monday.Add(time.Hour))).To(BeZero())
 }
+
+func TestALateCordonRestartsTheClock(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(Beginning(monday, monday.Add(5*time.Second))).To(Equal(monday))
+	g.Expect(Beginning(monday, monday.Add(time.Hour+time.Millisecond))).To(Equal(monday.Add(time.Hour)))
+}
