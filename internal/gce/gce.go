@@ -2,6 +2,7 @@
 package gce
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -45,12 +46,20 @@ func (c Client) DeleteInstance(ctx context.Context, node *corev1.Node) error {
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusNotFound {
-		return nil
+	if err := refusalIn(response); err != nil {
+		return fmt.Errorf("deleting instance %s: %w", node.Spec.ProviderID, err)
 	}
+	return nil
+}
+
+// refusalIn believes a 404 only in the API's own words. A wrong endpoint or a proxy answers 404 too, with the instance still running.
+func refusalIn(response *http.Response) error {
 	var refusal struct{ Error struct{ Message string } }
 	_ = json.NewDecoder(io.LimitReader(response.Body, maxRefusal)).Decode(&refusal) // The status will do without it.
-	return fmt.Errorf("deleting instance %s: %s: %s", node.Spec.ProviderID, response.Status, refusal.Error.Message)
+	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusNotFound && refusal.Error.Message != "" {
+		return nil
+	}
+	return fmt.Errorf("%s: %s", response.Status, cmp.Or(refusal.Error.Message, "the answer is not Compute Engine's"))
 }
 
 func (c Client) deletion(ctx context.Context, node *corev1.Node) (*http.Request, error) {
