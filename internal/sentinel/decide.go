@@ -19,6 +19,8 @@ type reading struct {
 	notice.Notice
 	// answered is when it was last given, or zero. since is when its notice was first seen.
 	answered, since time.Time
+	// inherited is what the node showed at start-up. It speaks for the source until that first answers.
+	inherited signs
 }
 
 // deadline is zero for a notice that has none.
@@ -49,8 +51,8 @@ func signsOn(node *corev1.Node) signs {
 	return shown
 }
 
-// decide returns the signs that a node should show, given those that it does.
-func decide(cloud string, readings []reading, shown signs, lead time.Duration, now time.Time) signs {
+// decide returns the signs that a node should show.
+func decide(cloud string, readings []reading, lead time.Duration, now time.Time) signs {
 	wanted := signs{cloud: cloud}
 	taint := func(endsAt int64) {
 		if wanted.tainted = true; wanted.endsAt == 0 || endsAt != 0 && endsAt < wanted.endsAt {
@@ -62,8 +64,8 @@ func decide(cloud string, readings []reading, shown signs, lead time.Duration, n
 			wanted.cloud = ""
 		}
 		switch {
-		case r.answered.IsZero() && shown.tainted: // The taint from before a restart may be this source's.
-			taint(shown.endsAt)
+		case r.inherited.tainted: // The taint from before a restart may be this source's.
+			taint(r.inherited.endsAt)
 		case r.Reason == "" || r.At.Sub(now) > lead: // A taint days ahead would keep pods off a good node for days.
 		case r.deadline().IsZero():
 			taint(0)
@@ -74,14 +76,14 @@ func decide(cloud string, readings []reading, shown signs, lead time.Duration, n
 	return wanted
 }
 
-// after returns a reading as it is after another answer. inherited is the deadline that the node showed at start-up, or zero:
-// a notice with no time of its own keeps that, so that a restart does not grant its period again.
-func (r reading) after(answer notice.Notice, inherited, now time.Time) reading {
+// after returns a reading as it is after another answer. A notice with no time of its own keeps
+// an inherited deadline, so that a restart does not grant its period again.
+func (r reading) after(answer notice.Notice, now time.Time) reading {
 	next := reading{Notice: answer, answered: now, since: r.since}
 	if answer != r.Notice {
 		next.since = now
 	}
-	if began := inherited.Add(-answer.Within); r.answered.IsZero() && !inherited.IsZero() && began.Before(now) {
+	if began := time.Unix(r.inherited.endsAt, 0).Add(-answer.Within); r.inherited.endsAt > 0 && began.Before(now) {
 		next.since = began
 	}
 	return next

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -44,12 +45,7 @@ func (s *Sentinel) Run(ctx context.Context) error {
 		return err
 	}
 	shown, checked := signsOn(node), s.Clock.Now()
-	var inherited time.Time
-	if shown.endsAt > 0 {
-		inherited = time.Unix(shown.endsAt, 0)
-	}
-
-	answers, readings := make(chan answer), make([]reading, len(s.Sources))
+	answers, readings := make(chan answer), slices.Repeat([]reading{{inherited: shown}}, len(s.Sources))
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	for i := range s.Sources {
@@ -63,11 +59,11 @@ func (s *Sentinel) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return s.Node.show(context.WithoutCancel(ctx), signs{tainted: shown.tainted, endsAt: shown.endsAt})
 		case a := <-answers:
-			readings[a.source] = readings[a.source].after(a.notice, inherited, s.Clock.Now())
+			readings[a.source] = readings[a.source].after(a.notice, s.Clock.Now())
 		case <-tick.C():
 		}
 		now := s.Clock.Now()
-		wanted := decide(s.Cloud, readings, shown, s.Lead, now)
+		wanted := decide(s.Cloud, readings, s.Lead, now)
 		if now.Before(retryAt) || wanted == shown && now.Sub(checked) < recheckEvery(shown) {
 			continue
 		}
