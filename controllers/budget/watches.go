@@ -6,8 +6,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -88,8 +86,7 @@ func (r *Reconciler) selecting(ctx context.Context, pod client.Object) (requests
 	for _, key := range store.Selecting(pod.GetLabels()) {
 		replicaSets, _ := r.Cache.ReplicaSets(ctx, pod.GetNamespace(), store.ReplicaSetsSelecting(key))
 		for i := range replicaSets {
-			selector, err := metav1.LabelSelectorAsSelector(decide.WorkloadSelector(&replicaSets[i]))
-			if err == nil && selector.Matches(labels.Set(pod.GetLabels())) {
+			if kube.Selects(decide.WorkloadSelector(&replicaSets[i]), pod.GetLabels()) {
 				requests = append(requests, r.ofReplicaSet(ctx, &replicaSets[i])...)
 			}
 		}

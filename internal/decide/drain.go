@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/kube"
 )
@@ -48,8 +46,7 @@ func Anticipate(f *Facts, drainHeld bool, now time.Time) Initiative {
 
 // drainable is true for a protected pod that a drainer would evict.
 func (f *Facts) drainable() bool {
-	_, static := f.Pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return kube.Active(f.Pod) && f.Policy.Protects() && !f.Released && !static &&
+	return kube.Active(f.Pod) && f.Policy.Protects() && !f.Released && !kube.Static(f.Pod) &&
 		f.Workload.Ref.Kind != kube.KindDaemonSet && kube.StandInFor(f.Pod) == "" && !f.Config.OwnPod(f.Pod)
 }
 

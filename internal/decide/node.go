@@ -6,11 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/kube"
 )
 
 // SpotNotice is how long before taking a spot instance AWS says so. It is also how long
@@ -87,10 +86,7 @@ func (n Node) HasDeadline() bool {
 
 // repels reports whether a taint keeps a pod with these tolerations off the node. A cordon is a taint too, within moments.
 func (n Node) repels(tolerations []corev1.Toleration) bool {
-	return slices.ContainsFunc(n.taints, func(taint corev1.Taint) bool {
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule &&
-			!corev1helpers.TolerationsTolerateTaint(logr.Discard(), tolerations, &taint, true)
-	})
+	return kube.Repels(n.taints, tolerations)
 }
 
 // ForeignDeadline returns what a node's ends-at annotation should say, or zero for none.

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -131,7 +130,7 @@ func (o outlook) spotCap() (Finding, bool) {
 func (o outlook) hardSpread() (Finding, bool) {
 	for _, spread := range o.Workload.ReplicaSet.Spec.Template.Spec.TopologySpreadConstraints {
 		hard := spread.WhenUnsatisfiable == corev1.DoNotSchedule && spread.TopologyKey != corev1.LabelHostname
-		if hard && o.Workload.Replicas > spread.MaxSkew && o.selectsPod(spread.LabelSelector) {
+		if hard && o.Workload.Replicas > spread.MaxSkew && kube.Selects(spread.LabelSelector, o.Pod.Labels) {
 			return Finding{ReasonHardSpread, fmt.Sprintf(
 				"its hard spread over %s still counts the original when the stand-in is placed, so a move can leave it skewed", spread.TopologyKey)}, true
 		}
@@ -165,7 +164,7 @@ func (o outlook) hasFreeDomain(key string) bool {
 		if domain, ok := node.Labels[key]; (ok && taken.Has(domain)) || hosts.Has(node.Name) || node.Spec.Unschedulable {
 			continue
 		}
-		if allowed, _ := required.Match(node); allowed && !(Node{taints: node.Spec.Taints}).repels(template.Tolerations) {
+		if allowed, _ := required.Match(node); allowed && !kube.Repels(node.Spec.Taints, template.Tolerations) {
 			return true
 		}
 	}
@@ -188,16 +187,11 @@ func (f *Facts) exclusiveTopologies() (keys []string) {
 	for _, term := range affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 		here := len(term.Namespaces) == 0 || term.NamespaceSelector != nil || slices.Contains(term.Namespaces, f.Pod.Namespace)
 		othersOnly := slices.ContainsFunc(term.MismatchLabelKeys, labels.Set(f.Pod.Labels).Has)
-		if here && !othersOnly && f.selectsPod(term.LabelSelector) {
+		if here && !othersOnly && kube.Selects(term.LabelSelector, f.Pod.Labels) {
 			keys = append(keys, term.TopologyKey)
 		}
 	}
 	return keys
-}
-
-func (f *Facts) selectsPod(selector *metav1.LabelSelector) bool {
-	compiled, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && compiled.Matches(labels.Set(f.Pod.Labels))
 }
 
 // mostNamed is how many things of a sort one message names.

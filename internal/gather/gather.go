@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -146,8 +145,7 @@ func (g Gatherer) Budgets(ctx context.Context, namespace string, podLabels map[s
 			return nil, err
 		}
 		for i := range list.Items {
-			selector, err := metav1.LabelSelectorAsSelector(list.Items[i].Spec.Selector)
-			if err == nil && selector.Matches(labels.Set(podLabels)) {
+			if kube.Selects(list.Items[i].Spec.Selector, podLabels) {
 				budgets = append(budgets, &list.Items[i])
 			}
 		}

@@ -15,11 +15,13 @@ import (
 
 // Kinds that own pods.
 const (
-	KindDeployment = "Deployment"
-	KindRollout    = "Rollout"
-	KindReplicaSet = "ReplicaSet"
-	KindDaemonSet  = "DaemonSet"
-	KindHandover   = "Handover"
+	KindDeployment  = "Deployment"
+	KindRollout     = "Rollout"
+	KindReplicaSet  = "ReplicaSet"
+	KindDaemonSet   = "DaemonSet"
+	KindStatefulSet = "StatefulSet"
+	KindJob         = "Job"
+	KindHandover    = "Handover"
 )
 
 // Active reports whether a pod exists and is neither terminating nor finished. A ReplicaSet counts only these.
@@ -47,6 +49,12 @@ func ReadySince(pod *corev1.Pod) (since time.Time, ready bool) {
 func Available(pod *corev1.Pod, minReady time.Duration, now time.Time) bool {
 	since, ready := ReadySince(pod)
 	return ready && (minReady == 0 || !now.Before(since.Add(minReady)))
+}
+
+// Static reports whether a pod is one that a kubelet runs from a file, which no drain evicts.
+func Static(pod *corev1.Pod) bool {
+	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return static
 }
 
 // Unschedulable returns the scheduler's words for why a pod has no node, if it has spoken.
@@ -81,7 +89,7 @@ func GracePeriod(pod *corev1.Pod) time.Duration {
 // deleting it as a stray would only make the next one.
 func StandInFor(pod *corev1.Pod) string {
 	switch Controller(pod).Kind {
-	case KindReplicaSet, KindDaemonSet, "StatefulSet", "Job", "ReplicationController":
+	case KindReplicaSet, KindDaemonSet, KindStatefulSet, KindJob, "ReplicationController":
 		return ""
 	}
 	return pod.Labels[v1alpha1.LabelHandover]

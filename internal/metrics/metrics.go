@@ -40,8 +40,18 @@ var (
 	})
 )
 
-// Counted by the leader.
+// WebhookReachable is set by every replica. It is a vector with no labels, so that it has no value before the probe has one.
+var WebhookReachable = factory.NewGaugeVec(prometheus.GaugeOpts{
+	Name: "understudy_webhook_reachable",
+	Help: "1 if this replica's dry-run evictions reach the webhook through the API server, and 0 if they do not.",
+}, nil)
+
+// Kept by the leader.
 var (
+	Workloads = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "understudy_workloads",
+		Help: "Workloads that an Understudy or ClusterUnderstudy covers, by whether their evictions would be held, and how or why not.",
+	}, []string{"protected", "reason"})
 	Surges = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "understudy_surges_total",
 		Help: "Stand-ins created. The class is involuntary on a node with a deadline.",
@@ -55,6 +65,10 @@ var (
 		Help:    "Time from the request for a move to its completion.",
 		Buckets: []float64{1, 2.5, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600},
 	})
+	Retirements = factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "understudy_node_retirements_total",
+		Help: "Retirements of nodes that have ended, by outcome: retired, timed_out (with pods still there) or called_off.",
+	}, []string{"outcome"})
 )
 
 // A series that first appears at 1 shows no increase, so an alert would miss the first event.

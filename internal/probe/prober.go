@@ -48,13 +48,6 @@ func (p *Prober) State() State {
 	return ptr.Deref(p.state.Load(), State{})
 }
 
-// Proven reports whether the webhook is sure to hold evictions in a namespace, so that a budget there may go.
-// The answer changes with the State, and with the namespace's labels.
-func (p *Prober) Proven(ctx context.Context, namespace string) (bool, error) {
-	found, err := gather.Get[corev1.Namespace](ctx, p.Cache.Reader, "", namespace)
-	return found != nil && p.State().Proves(found), err
-}
-
 // Changes is for a controller's WatchesRawSource. It enqueues the requests that affected returns
 // whenever the State's fault, reach or proof changes.
 func (p *Prober) Changes(affected func(context.Context) []ctrl.Request) source.Source {

@@ -5,10 +5,9 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/kube"
 )
 
 // Webhooks are the registrations of the eviction webhook. There are two during an upgrade under OLM.
@@ -38,8 +37,7 @@ func (w Webhooks) allReach(namespace *corev1.Namespace) bool {
 }
 
 func selects(webhook *admissionv1.ValidatingWebhook, namespace *corev1.Namespace) bool {
-	selector, err := metav1.LabelSelectorAsSelector(webhook.NamespaceSelector)
-	return webhook.NamespaceSelector == nil || (err == nil && selector.Matches(labels.Set(namespace.Labels)))
+	return webhook.NamespaceSelector == nil || kube.Selects(webhook.NamespaceSelector, namespace.Labels)
 }
 
 // probeIn picks a namespace in reach, or "". One that is terminating refuses evictions before any webhook is asked.

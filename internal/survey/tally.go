@@ -11,6 +11,7 @@ import (
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
+	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/probe"
 )
 
@@ -91,7 +92,7 @@ func (c *counter) assessment(source client.Object, group *group) *assessment {
 	}
 	workload := group.facts.Workload
 	understudy, namespaced := source.(*v1alpha1.Understudy)
-	expected := (workload.ReplicaSet != nil || workload.Ref.Kind == "StatefulSet") && !group.facts.Config.OwnPod(group.facts.Pod)
+	expected := (workload.ReplicaSet != nil || workload.Ref.Kind == kube.KindStatefulSet) && !group.facts.Config.OwnPod(group.facts.Pod)
 	if named := namespaced && understudy.Spec.TargetRef != nil; !named && !expected {
 		return nil
 	}

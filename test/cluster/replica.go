@@ -179,13 +179,6 @@ func (r *Replica) Kill() {
 	r.process.end(syscall.SIGKILL)
 }
 
-// ExpectExit lets the replica exit by itself, as on losing its Lease, without Err reporting it.
-func (r *Replica) ExpectExit() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.exitExpected = true
-}
-
 func (r *Replica) leave() {
 	r.mu.Lock()
 	r.leaving = true

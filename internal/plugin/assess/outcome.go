@@ -76,9 +76,8 @@ func fated(outcome Outcome, format string, args ...any) Fate {
 }
 
 func (s situation) ignored() (Fate, bool) {
-	_, static := s.Pod.Annotations[corev1.MirrorPodAnnotationKey]
 	switch {
-	case static:
+	case kube.Static(s.Pod):
 		return fated(Ignored, "static pod"), true
 	case s.Workload.Ref.Kind == kube.KindDaemonSet:
 		return fated(Ignored, "DaemonSet pod"), true
@@ -204,7 +203,7 @@ func (s situation) evicted() Fate {
 	budgets := s.budgets()
 	var fate Fate
 	switch {
-	case s.Workload.Ref.Kind == "Job":
+	case s.Workload.Ref.Kind == kube.KindJob:
 		return fated(Interrupted, "its Job starts another pod, from the beginning")
 	case !kube.Ready(s.Pod):
 		return fated(Evicted, "not Ready, so it serves nothing")
