@@ -121,10 +121,10 @@ func (q question) pinnedPod() (Verdict, bool) {
 
 func (q question) unprotected() (Verdict, bool) {
 	if q.Policy.Source == nil || q.Policy.Protects() {
-		return allowIf(q.Policy.Source == nil, AllowNotProtected)
+		return Verdict{Allowed: AllowNotProtected, WouldHold: q.WouldPin}, q.Policy.Source == nil
 	}
 	_, obstructed := q.Obstacle()
-	return Verdict{Allowed: AllowModeOff, WouldHold: kube.Ready(q.Pod) && !obstructed}, true
+	return Verdict{Allowed: AllowModeOff, WouldHold: q.WouldPin || (kube.Ready(q.Pod) && !obstructed)}, true
 }
 
 func (q question) servesNothing() (Verdict, bool) {

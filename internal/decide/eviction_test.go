@@ -123,6 +123,30 @@ func TestAnswer(t *testing.T) {
 	}
 }
 
+func TestModeOffCountsWhatItWouldHold(t *testing.T) {
+	off := func(m *decide.Move) { m.Policy.Mode = v1alpha1.HostageOff }
+	uncovered := func(m *decide.Move) { m.Policy.Source = nil }
+	unmovable := func(m *decide.Move) { m.Workload.ReplicaSet = nil }
+	wouldPin := func(m *decide.Move) { m.WouldPin = true }
+
+	for name, test := range map[string]struct {
+		edits   []edit
+		counted bool
+	}{
+		"a move":                    {[]edit{off}, true},
+		"a pod that cannot move":    {[]edit{off, unmovable}, false},
+		"the same, under a pin":     {[]edit{off, unmovable, wouldPin}, true},
+		"an object that only pins":  {[]edit{uncovered, wouldPin}, true},
+		"a pod that nothing covers": {[]edit{uncovered}, false},
+		"a released pod":            {[]edit{off, wouldPin, func(m *decide.Move) { m.Released = true }}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			verdict := decide.Answer(&scene(test.edits...).Facts, decide.Eviction{}, noon)
+			NewWithT(t).Expect(verdict).To(And(HaveField("Held()", false), HaveField("WouldHold", test.counted)))
+		})
+	}
+}
+
 func TestRefusalStaysTheSameFromTryToTry(t *testing.T) {
 	g := NewWithT(t)
 	move := scene(cordoned)

@@ -37,6 +37,8 @@ type Coverage struct {
 	Policy Policy
 	// PinFor is the longest of the pins that match the pod, or 0.
 	PinFor time.Duration
+	// WouldPin is true if the pin of an object in mode off matches the pod.
+	WouldPin bool
 }
 
 // Covered reports whether any object covers or pins the pod.
@@ -73,8 +75,12 @@ func Cover(pod *corev1.Pod, workload Workload, candidates Candidates, config Con
 	var coverage Coverage
 	best := match{precedence: pinsOnly}
 	for _, m := range matches(pod, workload, candidates) {
-		if pin := m.settings.Pin; pin != nil && m.settings.HostageMode != v1alpha1.HostageOff && pin.Selector.Matches(pod.Labels) {
-			coverage.PinFor = max(coverage.PinFor, min(kube.Seconds(pin.MaxSeconds), config.MaxPin))
+		if pin := m.settings.Pin; pin != nil && pin.Selector.Matches(pod.Labels) {
+			if m.settings.HostageMode == v1alpha1.HostageOff {
+				coverage.WouldPin = true
+			} else {
+				coverage.PinFor = max(coverage.PinFor, min(kube.Seconds(pin.MaxSeconds), config.MaxPin))
+			}
 		}
 		if m.precedence < best.precedence || (best.source != nil && m.precedence == best.precedence && m.source.GetName() < best.source.GetName()) {
 			best = m

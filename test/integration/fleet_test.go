@@ -4,6 +4,7 @@ package integration_test
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -70,18 +71,19 @@ var _ = Describe("A ClusterUnderstudy", Isolated(Proxied()), func() {
 	})
 
 	It("in mode off changes nothing, and counts what it would have held", func(ctx SpecContext) {
-		web, db := cluster.Deploy(ctx, "web"), cluster.Deploy(ctx, "db", recreate)
+		web, db, game := cluster.Deploy(ctx, "web"), cluster.Deploy(ctx, "db", recreate), cluster.Deploy(ctx, "game", recreate)
 		writes := recordWrites()
 		trial := followFleet(ctx, "trial", v1alpha1.ClusterUnderstudySpec{Settings: v1alpha1.Settings{
-			HostageMode: v1alpha1.HostageOff, EarlyStart: true, Pin: &v1alpha1.Pin{MaxSeconds: 600},
+			HostageMode: v1alpha1.HostageOff, EarlyStart: true, Pin: pinOf("app", "game", time.Hour),
 		}})
-		Eventually(ctx, trial).Should(reportUnprotected(decide.ReasonModeOff, Saying("would protect 1 of 2 workloads")))
+		Eventually(ctx, trial).Should(reportUnprotected(decide.ReasonModeOff, Saying("would protect 1 of 3 workloads")))
 
 		web.AllowDipTo(0)
 		db.AllowDipTo(0)
+		game.AllowDipTo(0)
 		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
 
-		Expect(cluster.Metric("understudy_evictions_would_hold_total")(ctx)).To(BeEquivalentTo(1))
+		Expect(cluster.Metric("understudy_evictions_would_hold_total")(ctx)).To(BeEquivalentTo(2), "a move for web, and a pin for game")
 		Expect(cluster.Metric("understudy_evictions_held_total")(ctx)).To(BeZero())
 		Expect(cluster.Metric("understudy_workloads", "reason=ModeOff")(ctx)).To(BeEquivalentTo(1))
 		Expect(writes()).To(HaveEach(Or(Equal("update clusterunderstudies/trial/status"), HavePrefix("create events"))))
