@@ -116,15 +116,18 @@ func headerIf(shown bool, header string) string {
 
 var plainWord = regexp.MustCompile(`^[-\w./=:@,]+$`)
 
-// kubectl words a command for pasting into a shell. It goes to the cluster that this one went to.
+// kubectl words a command for pasting into a shell. It goes to the cluster that this one went to, as the same user.
 func (s *session) kubectl(args ...string) string {
 	for _, flag := range []struct{ name, value string }{
 		{"--kubeconfig", *s.flags.KubeConfig}, {"--context", *s.flags.Context}, {"--cluster", *s.flags.ClusterName},
-		{"--server", *s.flags.APIServer}, {"--user", *s.flags.AuthInfoName},
+		{"--server", *s.flags.APIServer}, {"--user", *s.flags.AuthInfoName}, {"--as", *s.flags.Impersonate},
 	} {
 		if flag.value != "" {
 			args = append(args, flag.name+"="+flag.value)
 		}
+	}
+	for _, group := range *s.flags.ImpersonateGroup {
+		args = append(args, "--as-group="+group)
 	}
 	words := []string{"kubectl"}
 	for _, arg := range args {

@@ -48,10 +48,10 @@ func FuzzParseSwitches(f *testing.F) {
 
 func TestAdviceReachesTheShellWordForWord(t *testing.T) {
 	s := &session{flags: genericclioptions.NewConfigFlags(false)}
-	*s.flags.Context = "Ann's cluster"
+	*s.flags.Context, *s.flags.Impersonate, *s.flags.ImpersonateGroup = "Ann's cluster", "admin", []string{"on call"}
 	words := []string{"patch", `{"a":"$HOME"}`, "two words", "*", "", "a;b", "~"}
 	got, err := exec.CommandContext(t.Context(), "sh", "-c", `kubectl() { printf '%s|' "$@"; }; `+s.kubectl(words...)).Output()
-	if want := strings.Join(words, "|") + "|--context=Ann's cluster|"; err != nil || string(got) != want {
+	if want := strings.Join(words, "|") + "|--context=Ann's cluster|--as=admin|--as-group=on call|"; err != nil || string(got) != want {
 		t.Errorf("got %s (%v), want %s", got, err, want)
 	}
 }
