@@ -46,17 +46,11 @@ const (
 
 const fieldOwner = "understudy-certs"
 
-// Issuer keeps the webhook's certificate and its configuration's CA bundle. Only Namespace has to be set.
+// Issuer keeps the webhook's certificate and its configuration's CA bundle.
 type Issuer struct {
 	// Namespace holds the Secret and the Service.
 	Namespace string
-	// Secret stores the certificate. It is created if it is missing.
-	Secret string
-	// Service is the name under which the API server calls the webhook.
-	Service string
-	// Configuration is the ValidatingWebhookConfiguration.
-	Configuration string
-	Clock         clock.PassiveClock
+	Clock     clock.PassiveClock
 
 	reader  client.Reader
 	writer  client.Writer
@@ -82,20 +76,15 @@ func (i *Issuer) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) 
 
 // SetupWithManager starts the Issuer with the manager, which is not ready until it has a trusted certificate.
 func (i *Issuer) SetupWithManager(mgr ctrl.Manager) error {
-	i.Secret = cmp.Or(i.Secret, DefaultSecret)
-	i.Service = cmp.Or(i.Service, DefaultService)
-	i.Configuration = cmp.Or(i.Configuration, DefaultConfiguration)
-	i.Clock = cmp.Or[clock.PassiveClock](i.Clock, clock.RealClock{})
-
 	// Watching each object by name is what lets the role name it too.
 	own, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
 		o.HTTPClient = mgr.GetHTTPClient()
 		o.Cache.ByObject = map[client.Object]cache.ByObject{
 			&corev1.Secret{}: {
 				Namespaces: map[string]cache.Config{i.Namespace: {}},
-				Field:      fields.OneTermEqualSelector("metadata.name", i.Secret),
+				Field:      fields.OneTermEqualSelector("metadata.name", DefaultSecret),
 			},
-			&admissionv1.ValidatingWebhookConfiguration{}: {Field: fields.OneTermEqualSelector("metadata.name", i.Configuration)},
+			&admissionv1.ValidatingWebhookConfiguration{}: {Field: fields.OneTermEqualSelector("metadata.name", DefaultConfiguration)},
 		}
 	})
 	if err != nil {
@@ -140,12 +129,12 @@ func (i *Issuer) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 func (i *Issuer) advance(ctx context.Context) (reconcile.Result, error) {
 	// Both reads are live, and in this order. With a Secret older than the bundle, the newest CA would pass for a former one.
 	var configuration admissionv1.ValidatingWebhookConfiguration
-	if err := i.reader.Get(ctx, client.ObjectKey{Name: i.Configuration}, &configuration); err != nil {
+	if err := i.reader.Get(ctx, client.ObjectKey{Name: DefaultConfiguration}, &configuration); err != nil {
 		return reconcile.Result{}, fmt.Errorf("reading the webhook's configuration: %w", err)
 	}
 	index := slices.IndexFunc(configuration.Webhooks, func(w admissionv1.ValidatingWebhook) bool { return w.Name == v1alpha1.WebhookName })
 	if index < 0 {
-		return reconcile.Result{}, fmt.Errorf("ValidatingWebhookConfiguration %s has no webhook %s", i.Configuration, v1alpha1.WebhookName)
+		return reconcile.Result{}, fmt.Errorf("ValidatingWebhookConfiguration %s has no webhook %s", DefaultConfiguration, v1alpha1.WebhookName)
 	}
 	issued, err := i.issued(ctx)
 	if err != nil {
@@ -173,9 +162,9 @@ func (i *Issuer) advance(ctx context.Context) (reconcile.Result, error) {
 func (i *Issuer) issued(ctx context.Context) (*credentials, error) {
 	secret, err := i.secret(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("reading Secret %s: %w", i.Secret, err)
+		return nil, fmt.Errorf("reading Secret %s: %w", DefaultSecret, err)
 	}
-	dnsName, now := i.Service+"."+i.Namespace+".svc", i.Clock.Now()
+	dnsName, now := DefaultService+"."+i.Namespace+".svc", i.Clock.Now()
 	stored, cause := load(secret.Data, dnsName, now)
 	if cause == nil {
 		return stored, nil
@@ -185,19 +174,19 @@ func (i *Issuer) issued(ctx context.Context) (*credentials, error) {
 		return nil, err
 	}
 	if err := i.writer.Patch(ctx, secret, patch); err != nil {
-		return nil, fmt.Errorf("storing the certificate in Secret %s: %w", i.Secret, err)
+		return nil, fmt.Errorf("storing the certificate in Secret %s: %w", DefaultSecret, err)
 	}
 	ctrl.LoggerFrom(ctx).Info("Issued a certificate", "cause", cause.Error())
 	return load(secret.Data, dnsName, now)
 }
 
 func (i *Issuer) secret(ctx context.Context) (*corev1.Secret, error) {
-	key, secret := client.ObjectKey{Namespace: i.Namespace, Name: i.Secret}, &corev1.Secret{}
+	key, secret := client.ObjectKey{Namespace: i.Namespace, Name: DefaultSecret}, &corev1.Secret{}
 	if err := i.reader.Get(ctx, key, secret); !apierrors.IsNotFound(err) {
 		return secret, err
 	}
 	// Unlike a plain create, an apply can be granted for one name. It has no data, so it cannot undo another replica's.
-	empty := corev1ac.Secret(i.Secret, i.Namespace).WithLabels(map[string]string{"app.kubernetes.io/name": "understudy"})
+	empty := corev1ac.Secret(DefaultSecret, i.Namespace).WithLabels(map[string]string{"app.kubernetes.io/name": "understudy"})
 	if err := i.writer.Apply(ctx, empty); err != nil {
 		return nil, err
 	}
@@ -218,7 +207,7 @@ func (i *Issuer) writeBundle(ctx context.Context, configuration *admissionv1.Val
 	patch := client.StrategicMergeFrom(configuration.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	configuration.Webhooks[index].ClientConfig.CABundle = encoded
 	if err := i.writer.Patch(ctx, configuration, patch); err != nil {
-		return fmt.Errorf("writing the CA bundle of %s: %w", i.Configuration, err)
+		return fmt.Errorf("writing the CA bundle of %s: %w", DefaultConfiguration, err)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -73,7 +74,7 @@ func newManager(restConfig *rest.Config, namespace string, options *Options, sto
 		return nil, fmt.Errorf("--webhook-address must be HOST:PORT or :PORT: %w", err)
 	}
 	serving := webhook.Options{Host: host, Port: port, CertDir: options.CertDir}
-	issuer, selfIssued := &certs.Issuer{Namespace: namespace}, options.CertDir == ""
+	issuer, selfIssued := &certs.Issuer{Namespace: namespace, Clock: clock.RealClock{}}, options.CertDir == ""
 	if selfIssued {
 		serving.TLSOpts = append(serving.TLSOpts, func(config *tls.Config) { config.GetCertificate = issuer.GetCertificate })
 	}
