@@ -15,7 +15,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"understudy.sh/understudy/internal/operator"
-	// +kubebuilder:scaffold:imports
 )
 
 // globals are the flags of every command.
@@ -38,7 +37,6 @@ type runCommand struct {
 }
 
 func (c *runCommand) Run(ctx context.Context, g *globals, config *rest.Config) error {
-	// +kubebuilder:scaffold:builder
 	return operator.Run(ctx, config, g.Namespace, &c.Options)
 }
 

@@ -3,6 +3,7 @@ package decide_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -118,11 +119,11 @@ func TestConditions(t *testing.T) {
 			test.tally.Source = understudy
 			status := decide.ProtectionStatus(&test.tally, v1alpha1.ProtectionStatus{}, decide.DefaultConfig(), noon)
 
-			got := fmt.Sprintf("%s %s", status.Phase, status.Mechanism)
+			got := []string{string(status.Phase), string(status.Mechanism)}
 			for _, condition := range status.Conditions {
-				got += map[metav1.ConditionStatus]string{"True": " ", "False": " !"}[condition.Status] + condition.Reason
+				got = append(got, map[metav1.ConditionStatus]string{"False": "!"}[condition.Status]+condition.Reason)
 			}
-			g.Expect(got).To(Equal(test.want))
+			g.Expect(strings.Join(got, " ")).To(Equal(test.want))
 			g.Expect(decide.ProtectionStatus(&test.tally, status, decide.DefaultConfig(), noon.Add(time.Hour))).To(Equal(status), "an hour later")
 		})
 	}

@@ -31,6 +31,7 @@ func addParts(ctx context.Context, mgr ctrl.Manager, options *Options, config de
 		cache    = gather.Gatherer{Reader: mgr.GetCache(), Config: config}
 		recorder = events.NewRecorder(mgr)
 		wall     = clock.RealClock{}
+		compute  = gce.Client{Endpoint: options.GCEEndpoint}
 		prober   = &probe.Prober{Client: client, Cache: cache, API: api, Clock: wall}
 	)
 	metrics.WatchOldestHold(cache, wall)
@@ -42,7 +43,7 @@ func addParts(ctx context.Context, mgr ctrl.Manager, options *Options, config de
 		(&status.Reconciler{Client: client, Cache: cache, Probe: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&budget.Reconciler{Client: client, Cache: cache, Prober: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&takeover.Reconciler{Client: client, Cache: cache, Events: recorder, Clock: wall}).SetupWithManager(mgr),
-		(&rotation.Reconciler{Client: client, Cache: cache, API: api, GCE: gce.Client{Endpoint: options.GCEEndpoint}, Events: recorder, Clock: wall}).SetupWithManager(mgr),
+		(&rotation.Reconciler{Client: client, Cache: cache, API: api, GCE: compute, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&pin.Reconciler{Client: client, Cache: cache, Clock: wall}).SetupWithManager(mgr),
 	)
 }

@@ -102,7 +102,7 @@ func TestReach(t *testing.T) {
 	g.Expect(state.FaultIn(out).Reason).To(Equal(ReasonOutOfReach))
 	g.Expect(state.Proves(out)).To(BeFalse())
 
-	state.webhooks = append(narrow, webhookFor(nil))
+	state.webhooks = append(state.webhooks, webhookFor(nil))
 	g.Expect(state.FaultIn(out)).To(BeZero())
 	g.Expect(state.Proves(out)).To(BeFalse(), "the one that reaches it may not be the one that answered")
 	g.Expect(state.Proves(in)).To(BeTrue())

@@ -3,6 +3,7 @@ package survey
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -138,10 +139,11 @@ func (c *counter) assess(group *group) {
 
 // warn asks once for each ReplicaSet and set of budgets. Pods with labels of their own are each a group, and a warning may look at all of them.
 func (c *counter) warn(a *assessment, facts *decide.Facts) {
-	question := facts.Workload.ReplicaSet.Name
+	names := []string{facts.Workload.ReplicaSet.Name}
 	for _, budget := range facts.Budgets {
-		question += " " + budget.Name
+		names = append(names, budget.Name)
 	}
+	question := strings.Join(names, " ")
 	if slices.Contains(a.asked, question) {
 		return
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,11 +26,6 @@ func startBaseline(ctx context.Context, f *fleet) error {
 	if err != nil {
 		return err
 	}
-	scale := func(pod corev1.Pod, replicas int) {
-		deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Labels[cluster.LabelApp]}}
-		// If this fails the drain or the wait after it times out, which is reported.
-		_ = tool.Patch(ctx, deployment, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas)))
-	}
 	nodes, err := tool.Watch(ctx, &corev1.NodeList{}, client.MatchingLabels(f.selector()))
 	if err != nil {
 		return err
@@ -39,33 +34,7 @@ func startBaseline(ctx context.Context, f *fleet) error {
 	if err != nil {
 		return err
 	}
-	go func() {
-		surged := map[types.UID]bool{}
-		for {
-			select {
-			case event, open := <-nodes.ResultChan():
-				if !open {
-					return
-				}
-				if node, _ := event.Object.(*corev1.Node); node != nil && node.Spec.Unschedulable {
-					var list corev1.PodList
-					_ = tool.List(ctx, &list, client.InNamespace(f.namespace), client.MatchingFields{"spec.nodeName": node.Name})
-					for _, pod := range slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return surged[pod.UID] || pod.DeletionTimestamp != nil }) {
-						surged[pod.UID] = true
-						go scale(pod, 2)
-					}
-				}
-			case event, open := <-pods.ResultChan():
-				if !open {
-					return
-				}
-				if pod, _ := event.Object.(*corev1.Pod); pod != nil && pod.DeletionTimestamp != nil && surged[pod.UID] {
-					delete(surged, pod.UID)
-					go scale(*pod, 1)
-				}
-			}
-		}
-	}()
+	go (&scaler{tool, f.namespace, map[types.UID]bool{}}).run(ctx, nodes.ResultChan(), pods.ResultChan())
 	return each(f.size, func(i int) error {
 		return f.Client.Create(ctx, &policyv1.PodDisruptionBudget{
 			ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: workloadName(i)},
@@ -75,4 +44,48 @@ func startBaseline(ctx context.Context, f *fleet) error {
 			},
 		})
 	})
+}
+
+// scaler is the baseline's controller. If a call of its fails, the drain or the wait after it times out, which is reported.
+type scaler struct {
+	client    client.Client
+	namespace string
+	surged    map[types.UID]bool
+}
+
+func (s *scaler) run(ctx context.Context, nodes, pods <-chan watch.Event) {
+	for open := true; open; {
+		var event watch.Event
+		select {
+		case event, open = <-nodes:
+		case event, open = <-pods:
+		}
+		switch object := event.Object.(type) {
+		case *corev1.Node:
+			if object.Spec.Unschedulable {
+				s.surge(ctx, object.Name)
+			}
+		case *corev1.Pod:
+			if object.DeletionTimestamp != nil && s.surged[object.UID] {
+				delete(s.surged, object.UID)
+				go s.scale(ctx, object, 1)
+			}
+		}
+	}
+}
+
+func (s *scaler) surge(ctx context.Context, node string) {
+	var pods corev1.PodList
+	_ = s.client.List(ctx, &pods, client.InNamespace(s.namespace), client.MatchingFields{"spec.nodeName": node})
+	for _, pod := range pods.Items {
+		if !s.surged[pod.UID] && pod.DeletionTimestamp == nil {
+			s.surged[pod.UID] = true
+			go s.scale(ctx, &pod, 2)
+		}
+	}
+}
+
+func (s *scaler) scale(ctx context.Context, pod *corev1.Pod, replicas int) {
+	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Labels[cluster.LabelApp]}}
+	_ = s.client.Patch(ctx, deployment, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas)))
 }

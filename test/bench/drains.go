@@ -66,32 +66,11 @@ func (b *bench) one(ctx context.Context) error {
 func (b *bench) hundred(ctx context.Context) error {
 	approaches := b.approaches()
 	throttled, free := make([][]outcome, len(approaches)), make([][]outcome, len(approaches))
-	if err := b.sideBySide(ctx, func(l *lab) error {
-		for a, protection := range approaches {
-			f := &fleet{lab: l, size: 100, nodes: 1, startUp: spread}
-			if err := f.deploy(ctx, protection); err != nil {
-				return err
-			}
-			for run := range 2 * b.Runs {
-				if protection.name == peerName && run > 0 { // A cool-down would make repeats take many minutes.
-					break
-				}
-				with, into := kubectl, &throttled[a]
-				if run%2 == 1 {
-					with, into = unthrottled, &free[a]
-				}
-				result, err := f.drain(ctx, with)
-				if err != nil {
-					return err
-				}
-				*into = append(*into, result)
-				if err := f.begin(ctx, a > 0 && protection.name != peerName); err != nil {
-					return err
-				}
-			}
-			f.watch.Stop()
+	if err := b.sideBySide(ctx, func(l *lab) (err error) {
+		for a := 0; a < len(approaches) && err == nil; a++ {
+			throttled[a], free[a], err = b.drainHundred(ctx, l, approaches[a])
 		}
-		return nil
+		return err
 	}); err != nil {
 		return err
 	}
@@ -99,6 +78,33 @@ func (b *bench) hundred(ctx context.Context) error {
 	fmt.Printf("\nUnderstudy's writes per move: %s.\n", throttled[2][0].writes.per(100))
 	drainTable("100 pods, a drainer with no rate limit", approaches, free)
 	return nil
+}
+
+func (b *bench) drainHundred(ctx context.Context, l *lab, protection approach) (throttled, free []outcome, err error) {
+	f := &fleet{lab: l, size: 100, nodes: 1, startUp: spread}
+	if err := f.deploy(ctx, protection); err != nil {
+		return nil, nil, err
+	}
+	defer f.watch.Stop()
+	if protection.name == peerName { // Once only: a cool-down would make repeats take many minutes.
+		result, err := f.drain(ctx, kubectl)
+		return []outcome{result}, nil, err
+	}
+	for run := range 2 * b.Runs {
+		with, into := kubectl, &throttled
+		if run%2 == 1 {
+			with, into = unthrottled, &free
+		}
+		result, err := f.drain(ctx, with)
+		if err != nil {
+			return nil, nil, err
+		}
+		*into = append(*into, result)
+		if err := f.begin(ctx, protection.name != unprotected.name); err != nil {
+			return nil, nil, err
+		}
+	}
+	return throttled, free, nil
 }
 
 func thousand(ctx context.Context) error {

@@ -108,9 +108,14 @@ func (f *fleet) begin(ctx context.Context, protected bool) error {
 		if err := f.workload(i).Begin(ctx, 1); err != nil {
 			return err
 		}
-		return until(ctx, 200*time.Millisecond, func() (bool, error) {
+		soon, cancel := context.WithTimeout(ctx, 2*time.Minute)
+		defer cancel()
+		if err := until(soon, 200*time.Millisecond, func() (bool, error) {
 			return !protected || f.Evict(ctx, f.original(i), cluster.Eviction{DryRunInQuery: true}).Status().Code == http.StatusTooManyRequests, nil
-		})
+		}); err != nil {
+			return fmt.Errorf("nothing refuses the eviction of %s: %w", f.original(i), err)
+		}
+		return nil
 	})
 }
 

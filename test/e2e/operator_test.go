@@ -74,9 +74,9 @@ var _ = It("drains a node that has both of the operator's replicas, with one oth
 	Expect(lab.OperatorPods(ctx)).To(HaveEach(HaveField("Spec.NodeName", spare)))
 })
 
-func inOperatorNamespace(ctx context.Context, args ...string) string {
+func inOperatorNamespace(ctx context.Context, args ...string) {
 	GinkgoHelper()
-	return lab.Run(ctx, append(args, "--namespace", rig.OperatorNamespace)...)
+	lab.Run(ctx, append(args, "--namespace", rig.OperatorNamespace)...)
 }
 
 func certificateData(ctx context.Context) map[string][]byte {

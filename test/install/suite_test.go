@@ -63,9 +63,10 @@ func newNamespace(ctx context.Context) string {
 	return namespace.Name
 }
 
-// grant binds a user to a role in a namespace.
-func grant(ctx context.Context, namespace, user, kind, role string) {
+// grant binds the user "tenant" to a role in a namespace.
+func grant(ctx context.Context, namespace, kind, role string) {
 	GinkgoHelper()
+	const user = "tenant"
 	Expect(installed.Client.Create(ctx, &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: user + "-"},
 		RoleRef:    rbacv1.RoleRef{Kind: kind, Name: role},

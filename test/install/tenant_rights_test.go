@@ -39,11 +39,11 @@ var _ = Describe("A tenant", func() {
 		GinkgoHelper()
 		role := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "role-"}, Rules: []rbacv1.PolicyRule{rule}}
 		Expect(installed.Client.Create(ctx, role)).To(Succeed())
-		grant(ctx, namespace, "tenant", "Role", role.Name)
+		grant(ctx, namespace, "Role", role.Name)
 	}
 
 	It("with view reads, and writes nothing", func(ctx SpecContext) {
-		grant(ctx, namespace, "tenant", "ClusterRole", "view")
+		grant(ctx, namespace, "ClusterRole", "view")
 
 		expectOutcome(ctx, Succeed(), func() error { return tenant.List(ctx, &v1alpha1.HandoverList{}, client.InNamespace(namespace)) })
 		Expect(tenant.List(ctx, &v1alpha1.UnderstudyList{}, client.InNamespace(namespace))).To(Succeed())
@@ -52,7 +52,7 @@ var _ = Describe("A tenant", func() {
 	})
 
 	It("with admin protects and moves pods in that namespace alone", func(ctx SpecContext) {
-		grant(ctx, namespace, "tenant", "ClusterRole", "admin")
+		grant(ctx, namespace, "ClusterRole", "admin")
 
 		expectOutcome(ctx, Succeed(), func() error { return tenant.Create(ctx, protect(namespace)) })
 		expectOutcome(ctx, Succeed(), func() error { return tenant.Create(ctx, move(namespace, "web")) })
@@ -63,7 +63,7 @@ var _ = Describe("A tenant", func() {
 
 	It("gets no right to Handovers from an installation without the policies", func(ctx SpecContext) {
 		Expect(kubectl(ctx, "kustomize", baseWith())).To(And(ContainSubstring("understudy-edit"), Not(ContainSubstring("understudy-move"))))
-		grant(ctx, namespace, "tenant", "ClusterRole", "understudy-edit")
+		grant(ctx, namespace, "ClusterRole", "understudy-edit")
 
 		expectOutcome(ctx, Succeed(), func() error { return tenant.Create(ctx, protect(namespace)) })
 		Expect(tenant.Create(ctx, move(namespace, "web"))).To(And(forbidden, Not(refused)))
