@@ -108,20 +108,23 @@ func (r *Reconciler) act(ctx context.Context, facts *decide.Facts, initiative de
 }
 
 // announce leaves one event on a node whose drain is held, or would be by a pin.
+// A pin brings it forward to the cordon, so it also names the pods whose evictions have yet to come.
 func (r *Reconciler) announce(node *corev1.Node, pods []*decide.Facts, drainHeld bool, now time.Time) {
 	if _, done := r.announced.Load(node.Name); done {
 		return
 	}
 	var held []string
+	due := drainHeld
 	for _, facts := range pods {
 		name := facts.Pod.Namespace + "/" + facts.Pod.Name
 		if until, pinned := facts.PinnedUntil(now); pinned {
+			due = true
 			held = append(held, fmt.Sprintf("%s (pinned until %s)", name, until.UTC().Format(time.RFC3339)))
-		} else if drainHeld && (facts.HoldsDrain() || decide.Answer(facts, decide.Eviction{}, now).Held()) {
+		} else if facts.HoldsDrain() || decide.Answer(facts, decide.Eviction{}, now).Held() {
 			held = append(held, name+" (until its stand-in is available)")
 		}
 	}
-	if len(held) > 0 {
+	if due {
 		slices.Sort(held)
 		r.announced.Store(node.Name, true)
 		r.Events.Publish(node, nil, events.DrainHeld(node.Name, held))

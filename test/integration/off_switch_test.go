@@ -100,23 +100,35 @@ var _ = Describe("The off switch", func() {
 	It("is named in the one event that a held drain leaves on its node, and lets that drain finish", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", OnNode("a"), Protected())
 		api := cluster.Deploy(ctx, "api", OnNode("a"), Protected())
-		onNode := func(ctx context.Context) ([]corev1.Event, error) {
-			var events corev1.EventList
-			err := cluster.Client.List(ctx, &events, client.MatchingFields{"involvedObject.name": cluster.NodeName("a"), "reason": "DrainHeld"})
-			return events.Items, err
-		}
 		theOneEvent := ConsistOf(And(
 			Saying(web.Original(ctx).Name), Saying(api.Original(ctx).Name), HaveField("Series", BeNil()),
 			Saying("kubectl annotate node "+cluster.NodeName("a")+" understudy.sh/release=true"),
 		))
 
 		drain := cluster.Drain(ctx, "a")
-		Eventually(ctx, onNode).Should(theOneEvent)
-		Consistently(ctx, onNode).Should(theOneEvent)
+		Eventually(ctx, drainHeldEvents).Should(theOneEvent)
+		Consistently(ctx, drainHeldEvents).Should(theOneEvent)
 
 		web.AllowDipTo(0)
 		api.AllowDipTo(0)
 		cluster.Annotate(ctx, cluster.Node("a"), v1alpha1.AnnotationRelease, "true")
 		Eventually(drain).Should(HaveFinished())
 	})
+
+	It("is named at the cordon of a node with a pinned pod, beside every pod that will be held", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", OnNode("a"), Protected())
+		game := cluster.RunPod(ctx, "game", "a")
+		pinApp(ctx, "game", time.Hour)
+		Eventually(ctx, game.Current).Should(carryPinMarks())
+
+		cluster.Cordon(ctx, "a")
+
+		Eventually(ctx, drainHeldEvents).Should(ConsistOf(And(Saying(game.Name+" (pinned until"), Saying(web.Original(ctx).Name))))
+	})
 })
+
+func drainHeldEvents(ctx context.Context) ([]corev1.Event, error) {
+	var events corev1.EventList
+	err := cluster.Client.List(ctx, &events, client.MatchingFields{"involvedObject.name": cluster.NodeName("a"), "reason": "DrainHeld"})
+	return events.Items, err
+}
