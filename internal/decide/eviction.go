@@ -136,7 +136,11 @@ func (q question) servesNothing() (Verdict, bool) {
 
 func (q question) cannotMove() (Verdict, bool) {
 	obstacle, obstructed := q.Obstacle()
-	return Verdict{Allowed: AllowCannotMove, Message: "Understudy cannot protect this pod: " + obstacle.Message}, obstructed
+	if !obstructed {
+		return Verdict{}, false
+	}
+	// kubectl prints a warning with no word of the request that caused it.
+	return Verdict{Allowed: AllowCannotMove, Message: fmt.Sprintf("Understudy cannot protect pod %s/%s: %s", q.Pod.Namespace, q.Pod.Name, obstacle.Message)}, true
 }
 
 // replaced does not count on a stand-in whose own node is draining: the controller may be replacing it at this moment.
@@ -170,7 +174,8 @@ func (q question) holdEnded() (Verdict, bool) {
 	if !Relaxed(q.Handover) && q.now.Before(q.Deadline(q.handover())) {
 		return Verdict{}, false
 	}
-	return Verdict{Allowed: AllowHoldEnded, Message: fmt.Sprintf("Understudy's hold of this pod of %s has ended with no stand-in available", q.Workload)}, true
+	return Verdict{Allowed: AllowHoldEnded, Message: fmt.Sprintf(
+		"Understudy's hold of pod %s/%s has ended with no stand-in available", q.Pod.Namespace, q.Pod.Name)}, true
 }
 
 func (q question) tooManyMoves() (Verdict, bool) {

@@ -159,6 +159,13 @@ func TestRefusalStaysTheSameFromTryToTry(t *testing.T) {
 	g.Expect(decide.Answer(&move.Facts, decide.Eviction{}, noon.Add(time.Minute)).Message).To(Equal(first.Message))
 }
 
+func TestWarningsNameTheirPod(t *testing.T) {
+	for _, edit := range []edit{func(m *decide.Move) { m.Workload.ReplicaSet = nil }, requested(v1alpha1.TriggerDrain, time.Hour)} {
+		NewWithT(t).Expect(decide.Answer(&scene(cordoned, edit).Facts, decide.Eviction{}, noon)).To(And(
+			HaveField("Held()", false), HaveField("Message", ContainSubstring("pod shop/web-1-orig"))))
+	}
+}
+
 func TestObstacle(t *testing.T) {
 	claim := func(readOnly bool, modes ...corev1.PersistentVolumeAccessMode) edit {
 		return func(m *decide.Move) {
