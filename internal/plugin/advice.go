@@ -165,10 +165,11 @@ func (s *session) adviseProtection(forecast *assess.Forecast, scope snapshot.Sco
 			manifests = append(manifests, manifest("Understudy", pod.Workload.Namespace, pod.Workload.Name, target))
 		}
 	}
-	text := "Understudy can move " + count(len(seen), "workload") + " with no downtime. "
+	text := "Understudy can move " + count(len(seen), "workload") + " with no downtime"
 	if forecast.Operator == snapshot.NotInstalled {
-		text += "Install the operator first (docs/install.md). "
+		text += ", once you have installed its operator (docs/install.md)"
 	}
+	text += ". "
 	switch {
 	case len(manifests) <= mostExamples:
 		text += "To have it do so:"

@@ -239,7 +239,7 @@ var _ = Describe("kubectl understudy check", func() {
 		cluster.Operator().Stop()
 		Expect(cluster.Kubectl(ctx, "delete", "-k", harness.Path("config/crd")).Run()).To(Succeed())
 		Eventually(func() pluginResult { return runPlugin(ctx, "check") }).Should(exitWith(plugin.ExitBadNews,
-			`not installed`, `web-\S+ +Outage`, `1 node cannot be drained safely`, `Install the operator`))
+			`not installed`, `web-\S+ +Outage`, `1 node cannot be drained safely`, `once you have installed its operator`))
 		Expect(runPlugin(ctx, "status", "-A")).To(exitWith(0, `deployment/web +1/1 +no`))
 		Expect(runPlugin(ctx, "move", "game")).To(exitWith(plugin.ExitError, `install the operator first`))
 		Expect(runPlugin(ctx, "plan")).To(exitWith(plugin.ExitError, `install the operator first`))
@@ -277,7 +277,7 @@ var _ = Describe("kubectl understudy status", func() {
 			`deployment/web +1/1 +yes +understudy/web +PodDisruptionBudget web has minAvailable 2`,
 			`deployment/bare +1/1 +no +- +no Understudy covers it`, `deployment/recreated +1/1 +no .*Recreate`, `Protected: 1 of 4 workloads`,
 			`/typo applies to no running pod`, `web-\S+ +Starting +in \S+ +Waiting for stand-in`, `game +Pinned +in \d+m`,
-			`release node `+cluster.NodeName("c")+` --undo`, regexp.QuoteMeta(`game/\x1b[2J\nx`),
+			`no +- +pinned for now`, `release node `+cluster.NodeName("c")+` --undo`, regexp.QuoteMeta(`game/\x1b[2J\nx`),
 		))
 		Expect(shown.Out).NotTo(ContainSubstring("\x1b"))
 		var status assess.Status

@@ -82,6 +82,7 @@ func workloads(all []situation) []Workload {
 	type alike struct {
 		workload, coveredBy snapshot.Ref
 		gap                 string
+		pinned              bool
 	}
 	found, position := []Workload{}, map[alike]int{}
 	for _, s := range all {
@@ -89,7 +90,11 @@ func workloads(all []situation) []Workload {
 			continue
 		}
 		why, unprotected := s.gap()
-		key := alike{s.WorkloadRef(), s.SourceRef(), why.Reason}
+		_, pinned := s.pinned()
+		if pinned && unprotected {
+			why.Message = "pinned for now; " + why.Message
+		}
+		key := alike{s.WorkloadRef(), s.SourceRef(), why.Reason, pinned && unprotected}
 		if _, seen := position[key]; !seen {
 			position[key] = len(found)
 			found = append(found, Workload{Ref: key.workload, Protected: !unprotected, CoveredBy: key.coveredBy, Reason: why.Reason, Message: why.Message})
@@ -107,7 +112,7 @@ func workloads(all []situation) []Workload {
 		}
 	}
 	slices.SortFunc(found, func(a, b Workload) int {
-		return cmp.Or(compareRefs(a.Ref, b.Ref), compareRefs(a.CoveredBy, b.CoveredBy), cmp.Compare(a.Reason, b.Reason))
+		return cmp.Or(compareRefs(a.Ref, b.Ref), compareRefs(a.CoveredBy, b.CoveredBy), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message, b.Message))
 	})
 	return found
 }
