@@ -25,6 +25,7 @@ import (
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/certs"
+	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/store"
 )
 
@@ -78,6 +79,8 @@ func newManager(restConfig *rest.Config, namespace string, options *Options, sto
 	if selfIssued {
 		serving.TLSOpts = append(serving.TLSOpts, func(config *tls.Config) { config.GetCertificate = issuer.GetCertificate })
 	}
+	restConfig = rest.CopyConfig(restConfig)
+	restConfig.Wrap(kube.EvictOnce)
 	mgr, err := ctrl.NewManager(restConfig, ctrl.Options{
 		Scheme:        Scheme(),
 		Cache:         cache.Options{DefaultTransform: store.Trim},
