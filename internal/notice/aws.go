@@ -88,6 +88,7 @@ func awsEvents(answer []byte, now time.Time) (found Notice, _ error) {
 	if err := json.Unmarshal(answer, &events); err != nil {
 		return Notice{}, fmt.Errorf("reading the scheduled events: %w", err)
 	}
+	var unreadable error
 	for _, event := range events {
 		// An event can stay active for a while after it has happened.
 		if over, err := time.Parse(awsEventLayout, event.NotAfter); event.State != "active" || err == nil && over.Before(now) {
@@ -95,9 +96,14 @@ func awsEvents(answer []byte, now time.Time) (found Notice, _ error) {
 		}
 		at, err := time.Parse(awsEventLayout, event.NotBefore)
 		if err != nil {
-			return Notice{}, fmt.Errorf("reading the time of a scheduled event: %w", err)
+			// It may be weeks ahead, so no time is guessed. It must not hide the others, nor pass for a cancellation.
+			unreadable = fmt.Errorf("reading the time of a scheduled event: %w", err)
+			continue
 		}
 		found = sooner(found, Notice{Reason: "scheduled " + event.Code, At: at}, now)
+	}
+	if found.Reason == "" {
+		return found, unreadable
 	}
 	return found, nil
 }

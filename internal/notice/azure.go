@@ -15,6 +15,9 @@ import (
 // azureTimeout allows for the first call, which turns the service on and can take two minutes.
 const azureTimeout = 150 * time.Second
 
+// azureNotice is the least notice that Azure gives of each event that ends a machine's pods.
+var azureNotice = map[string]time.Duration{"Preempt": 30 * time.Second, "Terminate": 5 * time.Minute, "Redeploy": 10 * time.Minute, "Reboot": 15 * time.Minute}
+
 // Azure returns the source of Scheduled Events, for which Azure has no Go library. It approves none, since that would bring it forward.
 func Azure(endpoint *url.URL) []Source {
 	service := &azure{endpoint: endpoint, client: direct()}
@@ -72,14 +75,15 @@ func azureEvents(answer []byte, machine string, now time.Time) (found Notice, _ 
 	for _, event := range document.Events {
 		// Every machine of a group is told of every event. A Freeze is a pause of seconds, which pods survive.
 		ours := slices.ContainsFunc(event.Resources, func(name string) bool { return strings.EqualFold(name, machine) })
-		if !ours || !slices.Contains([]string{"Preempt", "Terminate", "Reboot", "Redeploy"}, event.EventType) {
+		least, ends := azureNotice[event.EventType]
+		if !ours || !ends {
 			continue
 		}
 		notice := Notice{Reason: event.EventType, Within: time.Second} // An event that has started has no time.
 		if event.NotBefore != "" {
 			var err error
 			if notice.At, err = time.Parse("Mon, 2 Jan 2006 15:04:05 GMT", event.NotBefore); err != nil {
-				return Notice{}, fmt.Errorf("reading the time of a scheduled event: %w", err)
+				notice.Within = least
 			}
 		}
 		found = sooner(found, notice, now)

@@ -16,6 +16,12 @@ import (
 
 var now = time.Date(2027, time.March, 1, 12, 0, 0, 0, time.UTC)
 
+const unreadableAWSEvent = `{"Code":"instance-stop","State":"active","NotBefore":"soon"}`
+
+func unreadableAzureEvent(eventType string) string {
+	return `{"EventType":"` + eventType + `","Resources":["` + metadata.AzureMachine + `"],"NotBefore":"soon"}`
+}
+
 func start(t *testing.T) (*metadata.Service, []Source) {
 	t.Helper()
 	service := metadata.Start()
@@ -63,6 +69,15 @@ func TestEachCloudsNotices(t *testing.T) {
 			metadata.AWSEvents, aws(metadata.AWSEvent("instance-retirement", "active", later), metadata.AWSEvent("system-reboot", "active", soon)),
 			Notice{Reason: "scheduled system-reboot", At: soon},
 		},
+		"an AWS event behind one with an unreadable time": {
+			metadata.AWSEvents, aws(unreadableAWSEvent, metadata.AWSEvent("system-reboot", "active", soon)), Notice{Reason: "scheduled system-reboot", At: soon},
+		},
+		"a preemption behind an unreadable time": {
+			metadata.AzureEvents, metadata.AzureDocument(unreadableAzureEvent("Reboot"), azure("Preempt", soon)), Notice{"Preempt", soon, time.Second},
+		},
+		"a preemption with an unreadable time": {
+			metadata.AzureEvents, metadata.AzureDocument(unreadableAzureEvent("Preempt")), Notice{Reason: "Preempt", Within: 30 * time.Second},
+		},
 		"two Azure events": {
 			metadata.AzureEvents, metadata.AzureDocument(azure("Preempt", soon), azure("Redeploy", later)), Notice{"Preempt", soon, time.Second},
 		},
@@ -97,6 +112,7 @@ func TestAFailureIsNeverTakenForNoNotice(t *testing.T) {
 		"AWS token 403":     func(s *metadata.Service) { s.Fail("/latest/api/token", http.StatusForbidden) },
 		"AWS token 404":     func(s *metadata.Service) { s.Fail("/latest/api/token", http.StatusNotFound) },
 		"AWS not JSON":      func(s *metadata.Service) { s.Set(metadata.AWSEvents, "<html>") },
+		"AWS time unread":   func(s *metadata.Service) { s.Set(metadata.AWSEvents, "["+unreadableAWSEvent+"]") },
 		"AWS endless":       func(s *metadata.Service) { s.Set(metadata.AWSLifecycle, strings.Repeat(" ", 2*maxAnswer)) },
 		"GCP key hidden":    func(s *metadata.Service) { s.Fail(metadata.GCPPreempted, http.StatusNotFound) },
 		"Azure 503":         func(s *metadata.Service) { s.Fail(metadata.AzureEvents, http.StatusServiceUnavailable) },
