@@ -157,6 +157,7 @@ var _ = Describe("The rebalancer", func() {
 			"missing closing )":                   {strategy: anyAge.strategy, args: `{regex: (web, maxAge: 1h}`},
 			"is not a duration":                   {strategy: anyAge.strategy, args: `{regex: web, maxAge: 7d}`},
 			"namespace\\\"":                       {strategy: anyAge.strategy, args: `{regex: web, maxAge: 1h, namespace: shop}`},
+			"include is empty":                    {strategy: anyAge.strategy, args: `{regex: web, maxAge: 1h, namespaces: {include: []}}`},
 			"must be listed in both":              {document: strings.Replace(anyAge.policy(), "enabled: [Understudy]", "enabled: []", 1)},
 		} {
 			Expect(policy.refusal(ctx)).To(ContainSubstring(cause))

@@ -87,6 +87,21 @@ var _ = Describe("Rebalancing with", func() {
 			Expect(balanced.Handovers(ctx)).To(BeEmpty())
 		})
 
+		It("moves the sibling of a pinned duplicate, at the first pass", func(ctx SpecContext) {
+			workloads := cluster.DeployMany(ctx, 5, "web", Replicas(2), OnNode("a"), Protected(func(u *v1alpha1.Understudy) {
+				u.Spec.Pin = &v1alpha1.Pin{Selector: v1alpha1.LabelSelector{MatchLabels: map[string]v1alpha1.LabelValue{"busy": "true"}}, MaxSeconds: 3600}
+			}))
+			for i, web := range workloads {
+				busy := web.Originals(ctx)[i%2]
+				cluster.Label(ctx, busy.Pod, "busy", "true")
+				Eventually(ctx, busy.Current).Should(HaveField("Annotations", HaveKey(v1alpha1.AnnotationPinnedAt)))
+			}
+
+			duplicates.pass(ctx)
+
+			Expect(cluster.Handovers(ctx)).To(HaveLen(len(workloads)))
+		})
+
 		It("takes no pods with differing images for duplicates, nor those of an excluded kind of owner", func(ctx SpecContext) {
 			web := cluster.Deploy(ctx, "web", movedAtOnce(Replicas(2))...)
 			mixed := cluster.Deploy(ctx, "mixed", movedAtOnce(Replicas(2))...)

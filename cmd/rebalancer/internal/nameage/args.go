@@ -50,6 +50,9 @@ func parse(object runtime.Object) (criteria, error) {
 	include, includeErr := parseNamespaces(args.Namespaces.Include)
 	exclude, excludeErr := parseNamespaces(args.Namespaces.Exclude)
 	err := errors.Join(nameErr, ageErr, includeErr, excludeErr)
+	if names := args.Namespaces.Include; names != nil && len(names) == 0 {
+		err = errors.Join(err, errors.New("namespaces.include is empty; leave it out to include every namespace"))
+	}
 	if len(include) > 0 && len(exclude) > 0 {
 		err = errors.Join(err, errors.New("namespaces takes include or exclude, not both"))
 	}

@@ -54,6 +54,7 @@ func TestBadArguments(t *testing.T) {
 		`maxAge "1M" could be`:            {Regex: ".", MaxAge: "1M"},
 		`maxAge "-1h" must be above zero`: {Regex: ".", MaxAge: "-1h"},
 		`"a, b" is not the name`:          {Regex: ".", MaxAge: "1h", Namespaces: exclude("a, b")},
+		"include is empty":                {Regex: ".", MaxAge: "1h", Namespaces: api.Namespaces{Include: []string{}}},
 		"include or exclude, not both":    {Regex: ".", MaxAge: "1h", Namespaces: api.Namespaces{Include: []string{"a"}, Exclude: []string{"b"}}},
 	} {
 		t.Run(cause, func(t *testing.T) {

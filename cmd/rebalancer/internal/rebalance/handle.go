@@ -64,6 +64,7 @@ func (h *handle) GetPodsAssignedToNodeFunc() podutil.GetPodsAssignedToNodeFunc {
 		for i := range pods {
 			pods[i] = understudy.WithoutBan(pods[i])
 		}
+		h.stayersFirst(pods)
 		return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return filter != nil && !filter(pod) }), err
 	}
 }

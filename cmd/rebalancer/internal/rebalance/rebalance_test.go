@@ -58,6 +58,20 @@ func TestForesee(t *testing.T) {
 	}
 }
 
+func TestPodsThatWillStayComeFirst(t *testing.T) {
+	free, pinned, released, failed := newPod("free", "a", 1), newPod("pinned", "a", 1), newPod("released", "a", 1), newPod("failed", "a", 1)
+	pinned.Annotations = map[string]string{understudy.AnnotationPinnedAt: "2030-01-01T00:00:00Z"}
+	released.Annotations = map[string]string{understudy.AnnotationRelease: "true"}
+	var handover understudy.Handover
+	handover.Spec.PodUID, handover.Status.Phase = failed.UID, understudy.HandoverCalledOff
+	pods := []*corev1.Pod{free, pinned, released, failed}
+
+	o := foresee([]understudy.Handover{handover}, pods)
+	o.stayersFirst(pods)
+
+	NewWithT(t).Expect(pods).To(Equal([]*corev1.Pod{pinned, released, failed, free}))
+}
+
 func TestRelief(t *testing.T) {
 	taints := []corev1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
 	for name, test := range map[string]struct {

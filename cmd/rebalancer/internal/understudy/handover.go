@@ -36,5 +36,10 @@ func (h *Handover) Moving() bool {
 // Completed reports whether the stand-in has taken the original's place.
 func (h *Handover) Completed() bool { return h.Status.Phase == HandoverCompleted }
 
+// Failed reports whether the move ended with the original in place.
+func (h *Handover) Failed() bool {
+	return h.Status.Phase == HandoverRelaxed || h.Status.Phase == HandoverCalledOff
+}
+
 // Rebalances reports whether a descheduler asked for the move.
 func (h *Handover) Rebalances() bool { return h.Spec.Trigger == TriggerDescheduler }

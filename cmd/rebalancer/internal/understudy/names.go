@@ -11,6 +11,9 @@ const (
 	CauseTooManyMoves    metav1.CauseType = "TooManyMoves"
 	CauseProbe           metav1.CauseType = "Probe"
 
+	AnnotationPinnedAt = "understudy.sh/pinned-at"
+	AnnotationRelease  = "understudy.sh/release"
+
 	LabelHandover = "understudy.sh/handover"
 	ProbePodName  = "probe.understudy.sh"
 

@@ -10,6 +10,11 @@ import (
 // IsStandIn reports whether a pod is a stand-in that its ReplicaSet has yet to adopt.
 func IsStandIn(pod *corev1.Pod) bool { return pod.Labels[LabelHandover] != "" }
 
+// MarkedToStay reports whether a pod has the mark of a pin or of a release. Only the operator knows whether that is in force.
+func MarkedToStay(pod *corev1.Pod) bool {
+	return pod.Annotations[AnnotationPinnedAt] != "" || pod.Annotations[AnnotationRelease] != ""
+}
+
 // WithoutBan returns a pod without the affinity that kept it off its original's node while it was a stand-in.
 // That stays on the pod for life, but a successor comes from the template and is free to go there.
 func WithoutBan(pod *corev1.Pod) *corev1.Pod {
