@@ -68,7 +68,9 @@ func (o *Operator) Launch(ctx context.Context) (*Replica, error) {
 		return nil, err
 	}
 
-	r.process, err = c.group.start(r.Name, o.binary(), o.env(kubeconfig), slices.Concat(c.installation.args, []string{
+	// Unless a test has mocks for Google's addresses, they are the replica's own health port, which answers 404.
+	noCloud := []string{"UNDERSTUDY_GCE_ENDPOINT=http://" + r.HealthAddress, "GCE_METADATA_HOST=" + r.HealthAddress}
+	r.process, err = c.group.start(r.Name, o.binary(), append(noCloud, o.env(kubeconfig)...), slices.Concat(c.installation.args, []string{
 		"--webhook-address=" + r.WebhookAddress, "--metrics-address=" + r.MetricsAddress, "--health-address=" + r.HealthAddress,
 	}, o.Options.Flags)...)
 	if err != nil {

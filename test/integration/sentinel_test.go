@@ -4,9 +4,12 @@ package integration_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
+	"github.com/prometheus/procfs"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -165,6 +169,40 @@ var _ = Describe("The sentinel", func() {
 			Expect(patch("a", change)()).To(ContainSubstring("may only change its own taint and annotation"), change)
 		}
 	})
+
+	if os.Getenv("TEST_BENCHMARKS") == "" {
+		return // What follows asserts no speed, and only reports it: make bench-sentinel.
+	}
+
+	DescribeTable("is timed from a notice to its taint", func(ctx SpecContext, providerID, path, calm string, notice func(end time.Time) string) {
+		const notices, poll = 10, 10 * time.Millisecond
+		session := runOn(ctx, providerID)
+		Eventually(ctx, nodeA).Should(beWatched)
+		var took []time.Duration
+		for i := range notices {
+			// The last change came just after the sentinel had asked. This spreads the notices over its second, beginning with the worst moment.
+			time.Sleep(time.Duration(i) * time.Second / notices)
+			posted := time.Now()
+			cloud.Set(path, notice(posted.Add(2*time.Minute)))
+			Eventually(ctx, nodeA).WithPolling(poll).Should(beTainted())
+			took = append(took, time.Since(posted).Round(poll))
+			cloud.Set(path, calm)
+			Eventually(ctx, nodeA).WithPolling(poll).ShouldNot(beTainted())
+		}
+		process, err := procfs.NewProc(session.Command.Process.Pid)
+		Expect(err).NotTo(HaveOccurred())
+		status, err := process.NewStatus()
+		Expect(err).NotTo(HaveOccurred())
+		slices.Sort(took)
+		AddReportEntry(providerID, fmt.Sprintf("%d notices: median %s, slowest %s, peak RSS %.1f MiB",
+			notices, took[notices/2], took[notices-1], float64(status.VmHWM)/(1<<20)))
+	},
+		Entry("on AWS", "aws:///eu-west-1a/i-0123", metadata.AWSSpot, "", metadata.SpotAction),
+		Entry("on GCP", "gce://shop/europe-west1-b/a", metadata.GCPPreempted, "FALSE", func(time.Time) string { return "TRUE" }),
+		Entry("on Azure", "azure:///subscriptions/s/virtualMachines/11", metadata.AzureEvents, metadata.AzureDocument(), func(end time.Time) string {
+			return metadata.AzureDocument(metadata.AzureEvent("Preempt", metadata.AzureMachine, end))
+		}),
+	)
 })
 
 // install applies manifests of the repository. Specs that share a cluster may do so at the same time.
