@@ -10,15 +10,14 @@ import (
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/kube"
+	"understudy.sh/understudy/internal/rotation"
 )
 
 // replacementPatience is how long after its drain's timeout a node may go unreplaced before that is a fault, if no other is due.
 const replacementPatience = 10 * time.Minute
 
 // due reports whether the next node's time has come. The plan was made just now, so that time is within the hours.
-func (p *pass) due() bool {
-	return len(p.plan.Slots) > 0 && !p.plan.Slots[0].Time.After(p.now)
-}
+func (p *pass) due() bool { return p.plan.Due(p.now) }
 
 // beginNext records the next retirement, if its time has come and nothing stands in its way.
 func (p *pass) beginNext(ctx context.Context) error {
@@ -32,21 +31,21 @@ func (p *pass) beginNext(ctx context.Context) error {
 	next := p.plan.Slots[0]
 	node := p.members[slices.IndexFunc(p.members, func(node *corev1.Node) bool { return node.Name == next.Node })]
 	// Asked before the node is due, so that a missing right shows when the NodeRotation is applied, and not hours later.
-	if err := p.canRemove(ctx, node); err != nil {
-		p.report(cannotRemove(node.Name, err))
-		p.wake(p.now.Add(retryDelay))
+	if check := p.checkRemoval(ctx, node); check.Err != nil {
+		p.report(cannotRemove(node.Name, check.Err))
+		p.wake(check.Until)
 		return nil
 	}
 	switch {
 	case !p.due():
 		p.report(waiting(next))
-	case !slices.ContainsFunc(p.cluster, func(other corev1.Node) bool { return other.UID != node.UID && p.takesPods(&other) }):
+	case !slices.ContainsFunc(p.cluster, func(other corev1.Node) bool { return p.takesPods(&other) && rotation.Receives(&other, node) }):
 		p.report(noOtherNode(node.Name))
 	default:
 		since := metav1.NewTime(p.now).Rfc3339Copy()
 		p.status.Retiring = &v1alpha1.Retirement{Node: node.Name, UID: node.UID, Since: since, Capacity: p.capacity()}
 		p.status.LastRetirementTime = &since
-		p.status.Plan = p.status.Plan[1:]
+		p.status.Plan = slices.DeleteFunc(p.status.Plan, func(planned v1alpha1.PlannedRetirement) bool { return planned.Node == node.Name })
 		p.report(retiring(node.Name, nil))
 		p.announce(began(node))
 		p.again()

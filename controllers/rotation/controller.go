@@ -4,6 +4,7 @@ package rotation
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -48,6 +49,8 @@ type Reconciler struct {
 
 	// clientset is what kubectl's drain library takes.
 	clientset kubernetes.Interface
+	// checks has the last rotation.Check of each NodeRotation, by name.
+	checks sync.Map
 }
 
 // pass is one reconcile of a NodeRotation that exists.
@@ -56,7 +59,8 @@ type pass struct {
 	pool
 	now  time.Time
 	rule rotation.Rule
-	plan rotation.Plan
+	// plan is what is followed, and shown what is written.
+	plan, shown rotation.Plan
 	// status is what the NodeRotation's is to become.
 	status *v1alpha1.NodeRotationStatus
 	// news are published once the status is written.
@@ -71,6 +75,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, err
 	}
 	if found.rotation == nil {
+		r.checks.Delete(request.Name)
 		return wake.AfterError(r.mark(ctx, found.strays, nil))
 	}
 	p := &pass{Reconciler: r, pool: found, now: r.Clock.Now(), status: found.rotation.Status.DeepCopy()}
@@ -131,9 +136,10 @@ func (p *pass) makePlan(invalid error) {
 			last = p.status.LastRetirementTime.Time
 		}
 		p.plan = rotation.Make(p.rule, nodes, last, p.now)
+		p.shown = p.plan.Shown(nodes, p.now)
 	}
-	p.status.Plan, p.status.Unplanned = p.plan.Status(p.rule)
-	p.report(planned(p.plan, p.status.Unplanned, invalid))
+	p.status.Plan, p.status.Unplanned = p.shown.Status(p.rule)
+	p.report(planned(p.plan, p.status.Unplanned, invalid).with(p.plan.ShortDrains(p.rule), anyTime(&p.rotation.Spec)))
 
 	// A node that did not fit becomes overdue if it outlives its lifetime, and then has another chance.
 	if len(p.plan.Misfits) > 0 {
@@ -169,19 +175,16 @@ func (p *pass) markNodes(ctx context.Context) error {
 		return p.mark(ctx, append(p.strays, p.members...), nil)
 	}
 	wanted := make(map[string]rotation.Marks, len(p.members))
-	for _, slot := range p.plan.Slots {
+	for _, slot := range p.shown.Slots {
 		wanted[slot.Node] = rotation.Marks{Rotation: p.rotation.Name, At: slot.Time}
 	}
 	nodes := p.strays
 	for _, node := range p.members {
-		marks, overdue := rotation.MarksOf(node), p.now.Sub(node.CreationTimestamp.Time) > p.rule.Lifetime
-		switch stage := p.stage(node); {
-		case stage == rotation.Draining:
+		switch p.stage(node) {
+		case rotation.Draining:
 			continue
-		case stage == rotation.Drained:
-			wanted[node.Name] = marks
-		case overdue && p.due() && marks.Stage == "" && !marks.At.IsZero():
-			continue // A queue of overdue nodes slips as a whole for as long as it waits, which is not worth a write to each.
+		case rotation.Drained:
+			wanted[node.Name] = rotation.MarksOf(node)
 		}
 		nodes = append(nodes, node)
 	}

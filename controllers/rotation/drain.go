@@ -23,7 +23,7 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=daemonsets,verbs=get
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
 
-// evictionRound bounds one round of evictions, since client-go itself retries some of a budget's refusals for minutes.
+// evictionRound bounds one round of evictions, so that a webhook that hangs does not hold up the plan.
 const evictionRound = 10 * time.Second
 
 var errReleased = errors.New("the off switch came on during the drain")
@@ -50,18 +50,9 @@ func (p *pass) drain(ctx context.Context, node string, timeout time.Time) ([]rem
 	}
 	var left []remnant
 	for _, pod := range list.Pods() {
-		facts, err := p.Cache.Pod(ctx, &pod)
+		treatment, err := p.treat(ctx, &pod, timeout)
 		if err != nil {
-			return nil, err
-		}
-		treatment := rotation.Treat(facts, p.rotation.Name, timeout, p.now)
-		if treatment.Record != nil {
-			switch err := (record.Writer{Client: p.Client, API: p.API}).Write(ctx, facts, treatment.Record); {
-			case apierrors.IsForbidden(err) || apierrors.IsInvalid(err):
-				treatment.Evict = true // With no Handover the hold would never end, so the webhook lets such a pod go.
-			case err != nil:
-				return nil, fmt.Errorf("asking for the move of pod %s/%s: %w", pod.Namespace, pod.Name, err)
-			}
+			treatment = rotation.Treatment{Stays: "cannot be handed over yet: " + err.Error()}
 		}
 		left = append(left, remnant{pod: &pod, treatment: treatment, why: cmp.Or(treatment.Stays, "has yet to go"), stays: treatment.Stays != ""})
 	}
@@ -76,6 +67,23 @@ func (p *pass) drain(ctx context.Context, node string, timeout time.Time) ([]rem
 	}
 	p.evict(ctx, left)
 	return left, nil
+}
+
+// treat decides about a pod, and asks for its move if it needs one.
+func (p *pass) treat(ctx context.Context, pod *corev1.Pod, timeout time.Time) (rotation.Treatment, error) {
+	facts, err := p.Cache.Pod(ctx, pod)
+	if err != nil {
+		return rotation.Treatment{}, err
+	}
+	treatment := rotation.Treat(facts, p.rotation.Name, timeout, p.now)
+	if treatment.Record == nil {
+		return treatment, nil
+	}
+	err = record.Writer{Client: p.Client, API: p.API}.Write(ctx, facts, treatment.Record)
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+		treatment.Evict, err = true, nil // With no Handover the hold would never end, so the webhook lets such a pod go.
+	}
+	return treatment, err
 }
 
 // pinnedResidents returns the pinned pods that the drain library skips. They would end with the node all the same.

@@ -25,6 +25,16 @@ type state struct {
 	reason, message string
 }
 
+// with adds the sentences that are not empty to the message.
+func (s state) with(sentences ...string) state {
+	for _, sentence := range sentences {
+		if sentence != "" {
+			s.message += ". " + sentence
+		}
+	}
+	return s
+}
+
 func going(reason, format string, args ...any) state {
 	return state{v1alpha1.ConditionRotating, true, reason, fmt.Sprintf(format, args...)}
 }
@@ -56,7 +66,8 @@ func capacityMissing(last *v1alpha1.Retirement, capacity int32) state {
 }
 
 func noOtherNode(node string) state {
-	return stopped("NoOtherNode", "Node %s is due, but no other node is Ready and schedulable to take its pods", node)
+	return stopped("NoOtherNode",
+		"Node %s is due, but no other node could take its pods: each is not Ready, is not schedulable or has a taint that this one lacks", node)
 }
 
 func cannotRemove(node string, err error) state {
@@ -88,6 +99,17 @@ func planned(plan rotation.Plan, unplanned []v1alpha1.UnplannedNode, invalid err
 		return state{v1alpha1.ConditionPlanned, true, "NoNodes", "No node that belongs to this rotation is waiting to be retired"}
 	}
 	return state{v1alpha1.ConditionPlanned, true, "AllNodesFit", "Every node has a time"}
+}
+
+// anyTime is said because the API server drops an allowedHours with no value, which its author may not have meant.
+func anyTime(spec *v1alpha1.NodeRotationSpec) string {
+	switch {
+	case spec.AllowedHours != nil:
+		return ""
+	case len(spec.ForbiddenHours) > 0:
+		return "No allowedHours are set, so nodes may be retired at any time outside forbiddenHours"
+	}
+	return "No allowedHours are set, so nodes may be retired at any time of day"
 }
 
 func describeRemnants(left []remnant) string {

@@ -50,6 +50,7 @@ func (p *pass) drainAndRemove(ctx context.Context, node *corev1.Node) (ended boo
 	timeout := p.status.Retiring.Since.Add(p.rule.DrainTimeout)
 	left, err := p.drain(ctx, node.Name, timeout)
 	if err != nil {
+		p.report(retiring(node.Name, nil).with("The last attempt failed: " + err.Error()))
 		return false, err
 	}
 	p.wake(p.now.Add(retryDelay))
@@ -82,6 +83,16 @@ func (p *pass) callOff(node *corev1.Node, why string) bool {
 	p.status.Retiring = nil
 	p.again()
 	return true
+}
+
+// checkRemoval remembers what canRemove said, since every change to any node brings a pass.
+func (p *pass) checkRemoval(ctx context.Context, node *corev1.Node) rotation.Check {
+	stored, _ := p.checks.Load(p.rotation.Name)
+	check, _ := stored.(rotation.Check)
+	subject := rotation.Subject{Rotation: p.rotation.UID, Generation: p.rotation.Generation, Node: node.UID}
+	check = check.Renewed(subject, p.now, func() error { return p.canRemove(ctx, node) })
+	p.checks.Store(p.rotation.Name, check)
+	return check
 }
 
 // canRemove returns why a node could not be removed, as far as that is known without trying.

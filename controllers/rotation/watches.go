@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -70,14 +71,15 @@ func (r *Reconciler) nodeEvents() handler.TypedEventHandler[*corev1.Node, ctrl.R
 		CreateFunc: func(ctx context.Context, e event.TypedCreateEvent[*corev1.Node], q queue) { soon(ctx, e.Object, q) },
 		DeleteFunc: func(ctx context.Context, e event.TypedDeleteEvent[*corev1.Node], q queue) { soon(ctx, e.Object, q) },
 		UpdateFunc: func(ctx context.Context, e event.TypedUpdateEvent[*corev1.Node], q queue) {
-			if r.summarize(e.ObjectOld) != r.summarize(e.ObjectNew) || !maps.Equal(e.ObjectOld.Labels, e.ObjectNew.Labels) {
+			if r.summarize(e.ObjectOld) != r.summarize(e.ObjectNew) || !maps.Equal(e.ObjectOld.Labels, e.ObjectNew.Labels) ||
+				!equality.Semantic.DeepEqual(e.ObjectOld.Spec.Taints, e.ObjectNew.Spec.Taints) {
 				soon(ctx, e.ObjectNew, q)
 			}
 		},
 	}
 }
 
-// summary is what a pass reads of a node, less its labels and its planned time, which is the pass's own output.
+// summary is what a pass reads of a node, less its labels, its taints and its planned time, which is the pass's own output.
 type summary struct {
 	rotation                              string
 	stage                                 rotation.Stage

@@ -97,6 +97,9 @@ func (c Calendar) Previous(at int64) int64 {
 	return LongAgo
 }
 
+// End returns the first second after an allowed one that is not allowed.
+func (c Calendar) End(at int64) int64 { return c.spans[c.firstEndingAfter(at)].end }
+
 // Midpoint returns the second by which half of the allowed time between two others has passed.
 func (c Calendar) Midpoint(from, to int64) int64 {
 	half := (c.elapsedAt(from) + c.elapsedAt(to)) / 2

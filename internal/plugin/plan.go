@@ -92,6 +92,8 @@ func (s *session) printPlan(rotation *v1alpha1.NodeRotation) {
 	for _, condition := range status.Conditions {
 		if condition.Status != metav1.ConditionTrue {
 			s.say("%s: %s", condition.Reason, condition.Message)
+		} else if condition.Type == v1alpha1.ConditionPlanned {
+			s.say("%s.", condition.Message)
 		}
 	}
 	if retiring := status.Retiring; retiring != nil {

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
+	"understudy.sh/understudy/internal/kube"
 )
 
 // Treatment is what a retirement does about one pod on its node.
@@ -63,12 +65,21 @@ var holds = []metav1.CauseType{
 }
 
 // MustAskAgain reports whether a failed eviction keeps the node even past drainTimeout. It does if the webhook knew of a hold
-// that Treat did not, or if the API server gave no answer. Running out of time does not: a budget with a stale status looks like that for ever.
+// that Treat did not, or if the API server gave no answer. Running out of time does not: another's webhook that hangs looks like that for ever.
 func MustAskAgain(err error) bool {
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return !failure.Timeout()
 	}
 	return apierrors.IsServiceUnavailable(err) || slices.ContainsFunc(holds, func(hold metav1.CauseType) bool { return apierrors.HasStatusCause(err, hold) })
+}
+
+// Receives reports whether a node's taints admit the pods of another, which are taken to tolerate only those of their own.
+func Receives(node, from *corev1.Node) bool {
+	tolerations := make([]corev1.Toleration, len(from.Spec.Taints))
+	for i, taint := range from.Spec.Taints {
+		tolerations[i] = corev1.Toleration{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
+	}
+	return node.UID != from.UID && !kube.Repels(node.Spec.Taints, tolerations)
 }
 
 // Beginning returns when a retirement counts as begun, if it was recorded at one time and its node is to be cordoned now.

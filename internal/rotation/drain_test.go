@@ -33,7 +33,7 @@ func TestOnlyAnothersRefusalLetsANodeGoFromUnderAPod(t *testing.T) {
 		"a broken connection":    {&url.Error{Op: "Post", Err: io.EOF}, true},
 		"an API server stopping": {apierrors.NewServiceUnavailable("shutting down"), true},
 		"a closed budget":        {refusal(policyv1.DisruptionBudgetCause), false},
-		"a stale budget":         {&url.Error{Op: "Post", Err: context.DeadlineExceeded}, false},
+		"a hanging webhook":      {&url.Error{Op: "Post", Err: context.DeadlineExceeded}, false},
 		"two budgets":            {apierrors.NewInternalError(errors.New("more than one PodDisruptionBudget")), false},
 	} {
 		if got := MustAskAgain(c.err); got != c.again {
@@ -58,4 +58,25 @@ func TestALateCordonRestartsTheClock(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(Beginning(monday, monday.Add(5*time.Second))).To(Equal(monday))
 	g.Expect(Beginning(monday, monday.Add(time.Hour+time.Millisecond))).To(Equal(monday.Add(time.Hour)))
+}
+
+func TestOnlyANodeWithNoFurtherTaintReceivesPods(t *testing.T) {
+	pool := corev1.Taint{Key: "pool", Value: "spot", Effect: corev1.TaintEffectNoSchedule}
+	from := &corev1.Node{ObjectMeta: metav1.ObjectMeta{UID: "from"}, Spec: corev1.NodeSpec{Taints: []corev1.Taint{pool}}}
+	for name, c := range map[string]struct {
+		taints   []corev1.Taint
+		receives bool
+	}{
+		"no taint":          {nil, true},
+		"the same taint":    {[]corev1.Taint{pool}, true},
+		"a preference":      {[]corev1.Taint{{Key: "later", Effect: corev1.TaintEffectPreferNoSchedule}}, true},
+		"the control plane": {[]corev1.Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule}}, false},
+		"another pool":      {[]corev1.Taint{{Key: "pool", Value: "gpu", Effect: corev1.TaintEffectNoSchedule}}, false},
+		"one taint more":    {[]corev1.Taint{pool, {Key: "broken", Effect: corev1.TaintEffectNoExecute}}, false},
+	} {
+		if got := Receives(&corev1.Node{Spec: corev1.NodeSpec{Taints: c.taints}}, from); got != c.receives {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+	NewWithT(t).Expect(Receives(from, from)).To(BeFalse())
 }

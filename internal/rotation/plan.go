@@ -44,6 +44,8 @@ type Slot struct {
 	Node    string
 	Time    time.Time
 	Expires time.Time
+	// Drain is how much of the drain's timeout comes before the hours or the node's lifetime end.
+	Drain time.Duration
 }
 
 // Misfit is a node with no place in a plan.
@@ -80,7 +82,7 @@ func Make(rule Rule, nodes []Node, last, now time.Time) Plan {
 
 	plan := Plan{Slots: make([]Slot, len(schedule))}
 	for i, s := range schedule {
-		plan.Slots[i] = Slot{Node: s.name, Time: time.Unix(s.at, 0), Expires: time.Unix(s.expires, 0)}
+		plan.Slots[i] = Slot{Node: s.name, Time: time.Unix(s.at, 0), Expires: time.Unix(s.expires, 0), Drain: p.drain(s)}
 	}
 	for _, j := range without(jobs, schedule) {
 		reason := v1alpha1.UnplannedNoRoom
@@ -143,6 +145,14 @@ func newPlanner(rule Rule, last, now time.Time) planner {
 	}
 	p.full, p.tight = allow(rule.DrainTimeout), allow(min(rule.DrainTimeout, shortestDrain))
 	return p
+}
+
+func (p planner) drain(b booking) time.Duration {
+	end := min(b.at+p.full.seconds, p.hours.End(b.at))
+	if b.at < b.expires { // An overdue node has no known end.
+		end = min(end, b.expires)
+	}
+	return time.Duration(end-b.at) * time.Second
 }
 
 // seconds rounds up, to at least one.

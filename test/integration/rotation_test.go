@@ -4,6 +4,7 @@ package integration_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -21,6 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	harness "understudy.sh/understudy/test/cluster"
+	"understudy.sh/understudy/test/cluster/apiproxy"
 	"understudy.sh/understudy/test/metadata"
 	. "understudy.sh/understudy/test/story"
 )
@@ -147,6 +150,16 @@ var _ = Describe("A NodeRotation's plan", func() {
 		Expect(time.Parse(time.RFC3339, rotateAt(ctx, "b"))).To(BeTemporally("<", time.Now().Add(20*time.Hour)))
 	})
 
+	It("says that a drain is cut short, and that hours with no value are any time", func(ctx SpecContext) {
+		joinPool(ctx, "a")
+		rotate(ctx, func(spec *v1alpha1.NodeRotationSpec) {
+			spec.Suspend, spec.MinAge = true, new(duration(24*time.Hour-5*time.Minute))
+		})
+		Eventually(ctx, theRotation).Should(HaveCondition(v1alpha1.ConditionPlanned, metav1.ConditionTrue,
+			Saying("1 of 1 drains have less than drainTimeout"), Saying("at any time of day")))
+		Expect(runPlugin(ctx, "plan", cluster.Namespace)).To(exitWith(0, `less than drainTimeout.*at any time of day`))
+	})
+
 	It("leaves a node to the first of two that select it, and passes it on when that is deleted", func(ctx SpecContext) {
 		joinPool(ctx, "a")
 		second := newRotation()
@@ -265,6 +278,57 @@ var _ = Describe("Retiring a node", func() {
 		Eventually(ctx, nodeA).Should(beDrained())
 		Expect(time.Now()).To(BeTemporally(">=", theRotation(ctx).Status.LastRetirementTime.Add(4*time.Second)))
 		Expect(web.Original(ctx)).To(BeServing())
+	})
+
+	noBudgetController := func(s *Setup) { s.Cluster.ControllerManagerFlags = []string{"--controllers=*,-disruption"} }
+
+	It("asks for every pod, behind many whose budget has a stale status", Isolated(noBudgetController), func(ctx SpecContext) {
+		stale := map[string]string{"budget": "stale"}
+		for i := range 20 {
+			cluster.RunPod(ctx, fmt.Sprint("early-", i), "a", func(pod *corev1.Pod) { pod.Labels = stale })
+		}
+		last := cluster.RunPod(ctx, "last", "a")
+		cluster.Create(ctx, &policyv1.PodDisruptionBudget{
+			ObjectMeta: cluster.Meta("stale"), Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: stale}},
+		})
+		joinPool(ctx, "a")
+		rotate(ctx, overdue)
+		Eventually(ctx, last.Current).Should(HaveLeft())
+	})
+
+	It("waits for a node that is not tainted, and then drains around a Handover that cannot be written", Isolated(Proxied()), func(ctx SpecContext) {
+		const controlPlane = "node-role.kubernetes.io/control-plane"
+		web, plain := cluster.Deploy(ctx, "web", OnNode("a"), StartUp(0), Protected(Settle(0))), cluster.RunPod(ctx, "plain", "a")
+		cluster.Operator().Intercept(func(_ *harness.Replica, write apiproxy.Write, forward func()) error {
+			if write.Resource == "handovers" {
+				return apierrors.NewInternalError(errors.New("the disk is full"))
+			}
+			forward()
+			return nil
+		})
+		for _, node := range []string{"b", "c"} {
+			cluster.Taint(ctx, node, corev1.Taint{Key: controlPlane, Effect: corev1.TaintEffectNoSchedule})
+		}
+		joinPool(ctx, "a")
+		rotate(ctx, overdue)
+		Eventually(ctx, theRotation).Should(haveStopped("NoOtherNode"))
+
+		cluster.Untaint(ctx, "b", controlPlane)
+		Eventually(ctx, plain.Current).Should(HaveLeft())
+		Eventually(ctx, theRotation).Should(beRotating("Retiring", Saying(web.Original(ctx).Name+" cannot be handed over"), Saying("the disk is full")))
+		Consistently(ctx, nodeA).ShouldNot(beDrained())
+
+		cluster.Operator().Intercept(nil)
+		Eventually(ctx, nodeA).Should(beDrained())
+	})
+
+	It("writes no new time to the node that waits behind it", func(ctx SpecContext) {
+		beginHeld(ctx)
+		joinPool(ctx, "b")
+		Eventually(ctx, theRotation).Should(HaveField("Status.Plan", ConsistOf(HaveField("Time.Time", BeTemporally("<", time.Now().Add(time.Minute))))))
+		plan := theRotation(ctx).Status.Plan
+		Consistently(ctx, theRotation, 6*time.Second).Should(HaveField("Status.Plan", plan))
+		Expect(readNode("b")(ctx).Annotations).To(HaveKeyWithValue(v1alpha1.AnnotationRotateAt, plan[0].Time.UTC().Format(time.RFC3339)))
 	})
 
 	DescribeTable("is called off, with the cordon and the stand-in,", func(ctx SpecContext, change func(context.Context)) {
