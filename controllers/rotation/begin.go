@@ -31,12 +31,10 @@ func (p *pass) beginNext(ctx context.Context) error {
 	next := p.plan.Slots[0]
 	node := p.members[slices.IndexFunc(p.members, func(node *corev1.Node) bool { return node.Name == next.Node })]
 	// Asked before the node is due, so that a missing right shows when the NodeRotation is applied, and not hours later.
-	if check := p.checkRemoval(ctx, node); check.Err != nil {
+	switch check := p.checkRemoval(ctx, node); {
+	case check.Err != nil:
 		p.report(cannotRemove(node.Name, check.Err))
 		p.wake(check.Until)
-		return nil
-	}
-	switch {
 	case !p.due():
 		p.report(waiting(next))
 	case !slices.ContainsFunc(p.cluster, func(other corev1.Node) bool { return p.takesPods(&other) && rotation.Receives(&other, node) }):

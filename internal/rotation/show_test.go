@@ -36,13 +36,13 @@ func TestAPlanThatIsHeldUpIsRarelyWritten(t *testing.T) {
 			nodes, start, writes := remember(nodes, first), first.Slots[0].Time, 0
 			for now := start; now.Before(start.Add(wait)); now = now.Add(pass) {
 				plan := Make(rule, nodes, time.Time{}, now)
-				next, real := remember(nodes, plan.Shown(nodes, now)), times(plan)
+				next, actual := remember(nodes, plan.Shown(nodes, now)), times(plan)
 				for i, node := range next {
 					if !node.Planned.Equal(nodes[i].Planned) {
 						writes++
 					}
-					if real[node.Name].Sub(node.Planned).Abs() >= drift {
-						t.Fatalf("%s shows %s and goes at %s", node.Name, node.Planned, real[node.Name])
+					if actual[node.Name].Sub(node.Planned).Abs() >= drift {
+						t.Fatalf("%s shows %s and goes at %s", node.Name, node.Planned, actual[node.Name])
 					}
 				}
 				nodes = next

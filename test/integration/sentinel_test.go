@@ -180,8 +180,8 @@ var _ = Describe("The sentinel", func() {
 		Eventually(ctx, nodeA).Should(beWatched)
 		var took []time.Duration
 		for i := range notices {
-			// The last change came just after the sentinel had asked. This spreads the notices over its second, beginning with the worst moment.
-			time.Sleep(time.Duration(i) * time.Second / notices)
+			// The last change came just after the sentinel had asked. This spreads the notices over its second, ending with the worst moment.
+			time.Sleep(time.Duration((i+1)%notices) * time.Second / notices)
 			posted := time.Now()
 			cloud.Set(path, notice(posted.Add(2*time.Minute)))
 			Eventually(ctx, nodeA).WithPolling(poll).Should(beTainted())
