@@ -51,6 +51,9 @@ fmt: $(GOLANGCI_LINT) ## Format the code.
 vet: ## Run go vet.
 	for module in $(MODULES); do go -C $$module vet -tags='$(BUILD_TAGS)' ./...; done
 
+# One cache for each clone: a shared one returns findings under another clone's paths, which no exclusion matches.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
+
 .PHONY: lint
 lint: $(GOLANGCI_LINT) ## Run golangci-lint. PACKAGES=./api/... narrows it.
 	for module in $(if $(PACKAGES),.,$(MODULES)); do \
