@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/kube"
 )
 
 // Exit codes, as kubectl diff has them.
@@ -95,6 +96,7 @@ func (s *session) connect() (c client.WithWatch, namespace string, err error) {
 		return nil, "", err
 	}
 	config.QPS = -1 // The snapshot bounds its own reads.
+	config.Wrap(kube.EvictOnce)
 	config.WarningHandler = warnings{s}
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/rand"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -16,8 +17,11 @@ import (
 // Without it, removing the last kept annotation would make a merge patch of "annotations": null and wipe the rest.
 const annotationTrimmed = "understudy.sh/trimmed"
 
+// trimmedHere is its value. It is random, so that nobody can keep an object whole by giving it that annotation.
+var trimmedHere = rand.Text()
+
 // onlyTrimmed is shared by most cached objects, which saves a map for each.
-var onlyTrimmed = map[string]string{annotationTrimmed: ""}
+var onlyTrimmed = map[string]string{annotationTrimmed: trimmedHere}
 
 // Trim reduces an object, in place, to the fields that Understudy reads. Trimmed objects are patched, never updated.
 // It is the cache's transform, which dictates the signature.
@@ -26,7 +30,7 @@ func Trim(object any) (any, error) {
 	if !ok {
 		return object, nil
 	}
-	if _, done := accessor.GetAnnotations()[annotationTrimmed]; done {
+	if accessor.GetAnnotations()[annotationTrimmed] == trimmedHere {
 		return object, nil
 	}
 	if accessor.GetManagedFields() != nil {
@@ -123,7 +127,7 @@ func trimAnnotations(object metav1.Object) {
 			continue
 		}
 		if kept == nil {
-			kept = map[string]string{annotationTrimmed: ""}
+			kept = map[string]string{annotationTrimmed: trimmedHere}
 		}
 		kept[key] = value
 	}
@@ -140,5 +144,5 @@ func keepAnnotation(key string) bool {
 		kube.AnnotationRequestEvictOnly, kube.AnnotationEvictionInProgress:
 		return true
 	}
-	return strings.HasPrefix(key, "understudy.sh/")
+	return strings.HasPrefix(key, "understudy.sh/") && key != annotationTrimmed
 }

@@ -26,7 +26,7 @@ func TestAPatchOfATrimmedObjectLeavesTheRestAlone(t *testing.T) {
 
 func TestTrimmingTwiceKeepsTheHashOfTheWholeTemplate(t *testing.T) {
 	g := NewWithT(t)
-	replicaSet := &appsv1.ReplicaSet{}
+	replicaSet := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"understudy.sh/trimmed": "says a tenant"}}}
 	replicaSet.Spec.Template.Spec.Containers = []corev1.Container{{Image: "web:1"}}
 	whole := standin.TemplateHash(&replicaSet.Spec.Template)
 
