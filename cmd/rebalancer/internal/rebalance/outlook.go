@@ -35,9 +35,9 @@ func foresee(handovers []understudy.Handover, pods []*corev1.Pod) outlook {
 		handover := &handovers[i]
 		if handover.Completed() {
 			o.leaving.Insert(handover.Spec.PodUID)
-			if handover.Rebalances() {
-				o.arrived.Insert(types.NamespacedName{Namespace: handover.Metadata.Namespace, Name: handover.Status.StandIn.Name})
-			}
+		}
+		if handover.Rebalances() && !handover.Failed() { // A stand-in is adopted a moment before its Handover says so.
+			o.arrived.Insert(types.NamespacedName{Namespace: handover.Metadata.Namespace, Name: handover.Status.StandIn.Name})
 		}
 		if handover.Failed() {
 			o.failed.Insert(handover.Spec.PodUID)

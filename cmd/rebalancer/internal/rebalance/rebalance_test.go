@@ -33,14 +33,15 @@ func TestForesee(t *testing.T) {
 		reopened       bool
 		outcome
 	}{
-		"a move that the operator has yet to see": {"Descheduler", "", false, outcome{left: true, inFlux: true, counted: true}},
-		"a drain":                     {"Drain", "Starting", false, outcome{left: true, inFlux: true}},
-		"an early start":              {"EarlyStart", "Available", false, outcome{}},
-		"a move that was called off":  {"Descheduler", "CalledOff", false, outcome{}},
-		"and then asked for again":    {"Descheduler", "CalledOff", true, outcome{left: true, inFlux: true, counted: true}},
-		"a hold that has ended":       {"Drain", "Relaxed", false, outcome{}},
-		"a completed move":            {"Descheduler", "Completed", false, outcome{left: true, arrived: true}},
-		"a completed move of a drain": {"Drain", "Completed", false, outcome{left: true}},
+		"a move that the operator has yet to see": {"Descheduler", "", false, outcome{left: true, inFlux: true, counted: true, arrived: true}},
+		"one whose stand-in is adopted":           {"Descheduler", "Finishing", false, outcome{left: true, inFlux: true, counted: true, arrived: true}},
+		"a drain":                                 {"Drain", "Starting", false, outcome{left: true, inFlux: true}},
+		"an early start":                          {"EarlyStart", "Available", false, outcome{}},
+		"a move that was called off":              {"Descheduler", "CalledOff", false, outcome{}},
+		"and then asked for again":                {"Descheduler", "CalledOff", true, outcome{left: true, inFlux: true, counted: true}},
+		"a hold that has ended":                   {"Drain", "Relaxed", false, outcome{}},
+		"a completed move":                        {"Descheduler", "Completed", false, outcome{left: true, arrived: true}},
+		"a completed move of a drain":             {"Drain", "Completed", false, outcome{left: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			original, other := newPod("original", "a", 1), newPod("other", "b", 1)
