@@ -1113,6 +1113,8 @@ spec:
                   valueFrom:
                     fieldRef:
                       fieldPath: metadata.namespace
+                - name: GOGC
+                  value: "50"
                 - name: GOMEMLIMIT
                   valueFrom:
                     resourceFieldRef:

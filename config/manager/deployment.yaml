@@ -60,6 +60,9 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            # Nearly all of the heap is the cache, which changes little, so there is no need for room to double it.
+            - name: GOGC
+              value: "50"
             - name: GOMEMLIMIT
               valueFrom:
                 resourceFieldRef:

@@ -2,11 +2,13 @@ package store
 
 import (
 	"crypto/rand"
+	"maps"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/kube"
@@ -60,6 +62,7 @@ func Trim(object any) (any, error) {
 
 func trimPod(pod *corev1.Pod) {
 	trimAnnotations(pod)
+	shareLabels(pod)
 	pod.GenerateName = ""
 	var tolerations []corev1.Toleration
 	for _, toleration := range pod.Spec.Tolerations {
@@ -83,6 +86,20 @@ func trimPod(pod *corev1.Pod) {
 		status.InitContainerStatuses, status.ContainerStatuses = pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses
 	}
 	pod.Status = status
+}
+
+// recentLabels has the labels of the latest pod of each of the last few thousand controllers.
+var recentLabels = lru.New(4096)
+
+// shareLabels gives the pods of one controller a single map between them.
+func shareLabels(pod *corev1.Pod) {
+	controller := kube.Controller(pod).UID
+	recent, _ := recentLabels.Get(controller)
+	if labels, ok := recent.(map[string]string); ok && maps.Equal(labels, pod.Labels) {
+		pod.Labels = labels
+		return
+	}
+	recentLabels.Add(controller, pod.Labels)
 }
 
 // trimReplicaSet keeps of the template what decides whether a pod can move, and a hash of the whole.
