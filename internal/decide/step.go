@@ -149,8 +149,11 @@ func (p planner) step(phase v1alpha1.HandoverPhase, reason v1alpha1.HandoverReas
 	}
 	status.Phase, status.Reason, status.Message = phase, reason, kube.Truncate(strings.TrimSpace(message), maxMessage)
 	status.ObservedGeneration, status.EndedAt = p.Handover.Generation, nil
+	if p.Pod != nil {
+		status.NodeName = p.Pod.Spec.NodeName
+	}
 	if !p.deadline.IsZero() {
-		status.NodeName, status.Deadline = p.Pod.Spec.NodeName, new(metav1.NewTime(p.deadline.Truncate(time.Second)))
+		status.Deadline = new(metav1.NewTime(p.deadline.Truncate(time.Second)))
 	}
 	if p.StandIn != nil {
 		status.StandIn.Name, status.StandIn.CreatedAt, status.StandIn.ReadySince = p.StandIn.Name, new(p.StandIn.CreationTimestamp), nil

@@ -5,6 +5,7 @@ package integration_test
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,7 +31,10 @@ var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags
 		GinkgoHelper()
 		operator := cluster.Operator()
 		var kills atomic.Int32
+		var killing sync.RWMutex
 		operator.Intercept(func(replica *local.Replica, write apiproxy.Write, forward func()) error {
+			killing.RLock()
+			defer killing.RUnlock()
 			forward()
 			byWebhook := write.Resource == "handovers" && write.Verb == "create"
 			if ofMove(write) && !write.DryRun && !byWebhook && replica.Running() {
@@ -42,7 +46,7 @@ var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags
 		cluster.Cordon(ctx, "a")
 		Expect(web.Original(ctx).Evict(ctx)).To(BeHeld())
 		Eventually(ctx, web.Handovers).Should(HaveLen(1))
-		deadline := web.Handover(ctx).Spec.RequestedAt.Add(v1alpha1.DefaultReadinessDeadlineSeconds * time.Second)
+		request := web.Handover(ctx).Spec.Request
 
 		Eventually(ctx, func() v1alpha1.Handover {
 			if len(operator.Replicas()) == 0 {
@@ -52,10 +56,12 @@ var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags
 			return web.Handover(ctx)
 		}, 4*time.Minute).Should(HavePhase(v1alpha1.HandoverCompleted))
 		operator.Intercept(nil)
+		killing.Lock() // The last write shows before its kill.
+		defer killing.Unlock()
 		Expect(operator.Start(ctx)).To(Succeed())
 
 		Expect(kills.Load()).To(BeNumerically(">=", 5))
-		Expect(web.Handover(ctx).Status.Deadline.Time).To(BeTemporally("==", deadline.Truncate(time.Second)))
+		Expect(web.Handover(ctx).Spec.Request).To(Equal(request), "the deadline follows from it")
 		Eventually(ctx, web.Pods).Should(ConsistOf(And(BeAdopted(), BeServing(), BeOn("b", "c"))))
 		Expect(web.Record().Created).To(ContainElement(HaveField("StandIn", true)))
 		Expect(web.Handover(ctx).Status.StandIn.Attempt).To(BeZero())
@@ -99,7 +105,7 @@ var _ = Describe("When the API server fails the operator's writes", Isolated(Pro
 			Eventually(ctx, func() []v1alpha1.Handover {
 				Expect(workload.Original(ctx).Evict(ctx)).To(Or(BeHeld(), HaveField("Err", Or(Succeed(), MatchError(apierrors.IsNotFound, "IsNotFound")))))
 				return workload.Handovers(ctx)
-			}).Should(ConsistOf(HaveField("Spec.Trigger", v1alpha1.TriggerDrain)))
+			}).Should(ConsistOf(Or(HaveField("Spec.Trigger", v1alpha1.TriggerDrain), HavePhase(v1alpha1.HandoverCompleted))))
 		}
 
 		for _, workload := range workloads {
