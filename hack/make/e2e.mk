@@ -1,5 +1,5 @@
 IMAGE_SOURCE_e2e-app := test/e2e/app
-E2E_IMAGES := bin/images/manager.tar bin/images/e2e-app.tar
+E2E_IMAGES := bin/images/manager.tar bin/images/sentinel.tar bin/images/e2e-app.tar
 E2E_LABELS := !bench
 
 # $(WITH_CLUSTER) IMAGE.tar... -- COMMAND... runs a command beside a cluster with real nodes. It needs lab-tools.
