@@ -1147,10 +1147,10 @@ spec:
                   timeoutSeconds: 2
                 resources:
                   limits:
-                    memory: 1Gi
+                    memory: 2Gi
                   requests:
                     cpu: 100m
-                    memory: 256Mi
+                    memory: 320Mi
                 securityContext:
                   allowPrivilegeEscalation: false
                   capabilities:
