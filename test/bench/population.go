@@ -35,7 +35,7 @@ type population struct {
 }
 
 func (p population) String() string {
-	return fmt.Sprintf("%d pods, %d namespaces", p.workloads*podsPerWorkload, p.namespaces)
+	return fmt.Sprintf("Pods: %d; namespaces: %d", p.workloads*podsPerWorkload, p.namespaces)
 }
 
 func (p population) namespace(workload int) string { return fmt.Sprint("team-", workload%p.namespaces) }
