@@ -111,6 +111,9 @@ func (d *Drain) Output() string {
 	return text.String()
 }
 
+// GomegaString keeps Gomega from reading the fields of a drain that is still writing them.
+func (d *Drain) GomegaString() string { return "the drain of " + d.Node }
+
 type transcript struct {
 	mu      sync.Mutex
 	lines   []Line
