@@ -57,7 +57,7 @@ func (r *Reconciler) gatherOriginal(ctx context.Context, move *decide.Move) erro
 	if err != nil {
 		return err
 	}
-	if err := r.Cache.Complete(ctx, facts); err != nil {
+	if err := r.Cache.Constraints(ctx, facts); err != nil {
 		return err
 	}
 	if facts.Handover != nil && facts.Handover.UID != handover.UID && kube.StandInFor(pod) == "" {
@@ -85,22 +85,18 @@ func (r *Reconciler) gatherStandIns(ctx context.Context, move *decide.Move) erro
 
 func (r *Reconciler) gatherOtherMoves(ctx context.Context, move *decide.Move) (err error) {
 	handover := move.Handover
-	others := func(from gather.Gatherer, namespace string, key store.Key) ([]v1alpha1.Handover, error) {
-		handovers, err := from.Handovers(ctx, namespace, key)
-		return slices.DeleteFunc(handovers, func(other v1alpha1.Handover) bool { return other.UID == handover.UID }), err
-	}
 	siblings := store.OwnedBy(decide.WorkloadOf(handover))
-	if move.Siblings, err = others(r.Cache, handover.Namespace, siblings); len(move.Siblings) > 0 {
-		move.Siblings, err = others(r.consistent(), handover.Namespace, siblings)
+	if move.Siblings, err = r.Cache.OtherHandovers(ctx, handover, handover.Namespace, siblings); len(move.Siblings) > 0 {
+		move.Siblings, err = r.consistent().OtherHandovers(ctx, handover, handover.Namespace, siblings)
 	}
 	if err == nil && waitsForCap(handover) {
-		move.CappedMoves, err = others(r.consistent(), "", store.Capped)
+		move.CappedMoves, err = r.consistent().OtherHandovers(ctx, handover, "", store.Capped)
 	}
 	if err != nil || decide.Holds(handover.Spec.Trigger) {
 		return err
 	}
 	for _, reason := range starved {
-		waiting, err := others(r.Cache, handover.Namespace, store.WaitingFor(reason))
+		waiting, err := r.Cache.OtherHandovers(ctx, handover, handover.Namespace, store.WaitingFor(reason))
 		if err != nil {
 			return err
 		}

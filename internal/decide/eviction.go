@@ -1,7 +1,9 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +22,8 @@ type Eviction struct {
 	Finishing bool
 	// CappedMoves is how many moves that count against --max-optional-handovers are under way.
 	CappedMoves int
+	// Siblings are the other Handovers of the pod's workload.
+	Siblings []v1alpha1.Handover
 }
 
 // Allowance says why an eviction is allowed.
@@ -51,6 +55,8 @@ type Verdict struct {
 	Message string
 	// Record is the Handover to create or patch before answering, if any.
 	Record *v1alpha1.Handover
+	// Imminent is true if the controller is about to finish the pod's move, so that the answer is worth putting off.
+	Imminent bool
 	// WouldHold is true if mode off allowed an eviction that another mode would have held.
 	WouldHold bool
 }
@@ -143,12 +149,23 @@ func (q question) cannotMove() (Verdict, bool) {
 	return Verdict{Allowed: AllowCannotMove, Message: fmt.Sprintf("Understudy cannot protect pod %s/%s: %s", q.Pod.Namespace, q.Pod.Name, obstacle.Message)}, true
 }
 
-// replaced does not count on a stand-in whose own node is draining: the controller may be replacing it at this moment.
 func (q question) replaced() (Verdict, bool) {
-	if !q.StandInAvailable(q.now) || q.StandInNode.Draining {
+	if !q.StandInAvailable(q.now) || !q.standInIsItsOwn() {
 		return Verdict{}, false
 	}
-	return Verdict{Allowed: AllowStandInAvailable, Record: q.record()}, true
+	return Verdict{Allowed: AllowStandInAvailable, Record: q.record(), Imminent: q.imminent()}, true
+}
+
+// standInIsItsOwn is true if the pod's stand-in is sure to make up for this pod, whenever the eviction lands.
+// One on a draining node may be being replaced. And a ReplicaSet counts only heads: once it has adopted a stand-in, this pod's
+// or a sibling's, it may keep that for whichever pod left first. The controller then finishes by itself, one move at a time.
+func (q question) standInIsItsOwn() bool {
+	return !q.StandInNode.Draining && !q.standInAdopted() &&
+		!slices.ContainsFunc(q.eviction.Siblings, func(move v1alpha1.Handover) bool { return Underway(&move) && move.Status.StandIn.Name != "" })
+}
+
+func (q question) imminent() bool {
+	return q.StandInAvailable(q.now) && !FinishBlocked(q.Handover)
 }
 
 // backingOff keeps the descheduler from a pod whose last move failed, since an optional move never costs an outage.
@@ -171,7 +188,7 @@ func (q question) holdEnded() (Verdict, bool) {
 	if q.Policy.Mode == v1alpha1.HostageVoluntaryOnly && q.Node.HasDeadline() {
 		return Verdict{Allowed: AllowNodeDeadline}, true
 	}
-	if !Relaxed(q.Handover) && q.now.Before(q.Deadline(q.handover())) {
+	if !Relaxed(q.Handover) && q.now.Before(q.Deadline(cmp.Or(q.record(), q.Handover))) {
 		return Verdict{}, false
 	}
 	return Verdict{Allowed: AllowHoldEnded, Message: fmt.Sprintf(
@@ -188,7 +205,8 @@ func (q question) tooManyMoves() (Verdict, bool) {
 }
 
 func (q question) hold() Verdict {
-	record, handover := q.record(), q.handover()
+	record := q.record()
+	handover := cmp.Or(record, q.Handover)
 	if q.guardedByBudget() && !q.eviction.Descheduler { // A budget's refusal would not tell the descheduler that a move has started.
 		return Verdict{Allowed: AllowBudgetMode, Record: record}
 	}
@@ -201,13 +219,13 @@ func (q question) hold() Verdict {
 		waiting = "Eviction triggered evacuation: " + waiting // The words that the descheduler looks for.
 	}
 	verdict := q.refuse(cause, waiting, q.Deadline(handover))
-	verdict.Record = record
+	verdict.Record, verdict.Imminent = record, q.imminent()
 	return verdict
 }
 
 // guardedByBudget is true only while our budget really stands. Before it exists, while it is lifted for a sibling, or where
 // the user has a budget of their own, the webhook holds instead, so that budget mode has no unprotected moment.
-// So it does while the budget is open for another pod: it stays open for a moment after that pod has gone.
+// So it does while the budget is open for another pod, or may be by the time that the API server consults it.
 func (q question) guardedByBudget() bool {
 	if q.Policy.Mechanism != v1alpha1.MechanismBudget || len(q.Budgets) != 1 {
 		return false
@@ -216,8 +234,15 @@ func (q question) guardedByBudget() bool {
 	_, retiring := budget.Annotations[v1alpha1.AnnotationRetiring]
 	stands := OwnBudget(budget) && BudgetOwner(budget) == q.Policy.Source.GetName() && !retiring && budget.DeletionTimestamp == nil
 	current := budget.Status.ObservedGeneration >= budget.Generation // Or the API server would tell the drainer to stay away for 10 s.
-	earned := Underway(q.Handover) && kube.Ready(q.StandIn) && !q.StandInNode.Draining
-	return stands && current && (budget.Status.DisruptionsAllowed == 0 || earned)
+	earned := Underway(q.Handover) && kube.Ready(q.StandIn) && q.standInIsItsOwn()
+	shut := budget.Status.DisruptionsAllowed == 0 && !slices.ContainsFunc(q.eviction.Siblings, q.mayOpenBudget)
+	return stands && current && (shut || earned)
+}
+
+// mayOpenBudget is true from a move's start until the budget is sure to have noticed its end.
+func (q question) mayOpenBudget(move v1alpha1.Handover) bool {
+	const budgetLag = 10 * time.Second
+	return Underway(&move) || (move.Status.EndedAt != nil && q.now.Before(move.Status.EndedAt.Add(budgetLag)))
 }
 
 func (q question) trigger() v1alpha1.Trigger {
@@ -230,6 +255,7 @@ func (q question) trigger() v1alpha1.Trigger {
 	return v1alpha1.TriggerEviction
 }
 
+// record is the pod's Handover with this eviction in it, or nil if that would change nothing.
 func (q question) record() *v1alpha1.Handover {
 	const maxLength = 1024
 	return q.Record(v1alpha1.Request{
@@ -237,14 +263,6 @@ func (q question) record() *v1alpha1.Handover {
 		RequestedBy: kube.Truncate(q.eviction.User, maxLength),
 		Reason:      kube.Truncate(q.eviction.Reason, maxLength),
 	}, q.now)
-}
-
-// handover is the pod's Handover as it will be once this eviction is recorded.
-func (q question) handover() *v1alpha1.Handover {
-	if record := q.record(); record != nil {
-		return record
-	}
-	return q.Handover
 }
 
 // refuse words a hold. The text stays the same from one try to the next, since some drainers copy it into a status.

@@ -28,6 +28,10 @@ func TestAnswer(t *testing.T) {
 		}
 	}
 	open := func(m *decide.Move) { m.Budgets[0].Status.DisruptionsAllowed = 1 }
+	siblingMoving := withSibling(drain, time.Minute, v1alpha1.HandoverStatus{Phase: v1alpha1.HandoverStarting, StandIn: v1alpha1.StandInStatus{Name: "other"}})
+	siblingMoved := func(ago time.Duration) edit {
+		return withSibling(drain, time.Hour, v1alpha1.HandoverStatus{Phase: v1alpha1.HandoverCompleted, EndedAt: new(metav1.NewMicroTime(before(ago)))})
+	}
 	relaxed := inPhase(v1alpha1.HandoverRelaxed, v1alpha1.ReasonDeadlineExceeded, time.Second)
 
 	for _, test := range []struct {
@@ -91,10 +95,18 @@ func TestAnswer(t *testing.T) {
 		{name: "the descheduler, in budget mode", edits: []edit{budgetMode, ownBudget(nil)}, eviction: descheduler,
 			cause: v1alpha1.CauseHandoverStarted, records: v1alpha1.TriggerDescheduler},
 		{name: "budget mode before the budget exists", edits: []edit{cordoned, budgetMode}, cause: v1alpha1.CauseHandoverStarted, records: drain},
-		{name: "budget mode with a budget that is open for another pod", cause: v1alpha1.CauseHandoverInProgress,
-			edits: []edit{drained, budgetMode, ownBudget(nil), func(m *decide.Move) { m.Budgets[0].Status.DisruptionsAllowed = 1 }}},
-		{name: "budget mode with a budget that its own stand-in has opened", allowed: decide.AllowBudgetMode,
-			edits: []edit{drained, standInOn("b", time.Second), budgetMode, ownBudget(nil), func(m *decide.Move) { m.Budgets[0].Status.DisruptionsAllowed = 1 }}},
+		{name: "budget mode, about to be opened by another's", edits: []edit{drained, budgetMode, ownBudget(nil), siblingMoving},
+			cause: v1alpha1.CauseHandoverInProgress},
+		{name: "budget mode, with a Ready stand-in beside another's", cause: v1alpha1.CauseHandoverInProgress,
+			edits: []edit{drained, budgetMode, ownBudget(nil), siblingMoving, standInOn("b", 0)}},
+		{name: "an available stand-in beside another's", edits: []edit{drained, standInAvailable, siblingMoving}, cause: v1alpha1.CauseHandoverInProgress},
+		{name: "an available stand-in, with a sibling waiting for its turn", allowed: decide.AllowStandInAvailable,
+			edits: []edit{drained, standInAvailable, withSibling(drain, time.Second, v1alpha1.HandoverStatus{Phase: v1alpha1.HandoverPending})}},
+		{name: "a stand-in that the ReplicaSet has adopted", edits: []edit{drained, standInAvailable, standInAdopted}, cause: v1alpha1.CauseHandoverInProgress},
+		{name: "budget mode, just after another move", edits: []edit{drained, budgetMode, ownBudget(nil), siblingMoved(time.Second)},
+			cause: v1alpha1.CauseHandoverInProgress},
+		{name: "budget mode, long after another move", edits: []edit{drained, budgetMode, ownBudget(nil), siblingMoved(time.Minute)},
+			allowed: decide.AllowBudgetMode},
 		{name: "budget mode with a second budget", edits: []edit{drained, budgetMode, ownBudget(nil), underBudget(1, 0)}, cause: v1alpha1.CauseHandoverInProgress},
 		{name: "budget mode with a retiring budget", edits: []edit{drained, budgetMode, ownBudget(map[string]string{v1alpha1.AnnotationRetiring: ""})},
 			cause: v1alpha1.CauseHandoverInProgress},
@@ -110,7 +122,9 @@ func TestAnswer(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			g := NewWithT(t)
-			verdict := decide.Answer(&scene(test.edits...).Facts, test.eviction, noon)
+			move, eviction := scene(test.edits...), test.eviction
+			eviction.Siblings = move.Siblings
+			verdict := decide.Answer(&move.Facts, eviction, noon)
 
 			g.Expect(verdict.Allowed).To(Equal(test.allowed))
 			g.Expect(verdict.Cause).To(Equal(test.cause))

@@ -85,8 +85,8 @@ func (p planner) budgetShared() bool {
 	return slices.ContainsFunc(p.Budgeted, func(pod corev1.Pod) bool { return kube.Active(&pod) && !own[kube.Controller(&pod).UID] })
 }
 
-func (p planner) standInAdopted() bool {
-	return p.StandIn != nil && kube.Controller(p.StandIn).Kind == kube.KindReplicaSet
+func (f *Facts) standInAdopted() bool {
+	return f.StandIn != nil && kube.Controller(f.StandIn).Kind == kube.KindReplicaSet
 }
 
 // adopted sees the original out. If the ReplicaSet has kept it (it was scaled up, or the stand-in

@@ -66,7 +66,15 @@ func (g Gatherer) Coverage(ctx context.Context, pod *corev1.Pod) (*decide.Facts,
 }
 
 // Complete adds the rest: claims, budgets, the Handover and its stand-in.
-func (g Gatherer) Complete(ctx context.Context, facts *decide.Facts) (err error) {
+func (g Gatherer) Complete(ctx context.Context, facts *decide.Facts) error {
+	if err := g.Constraints(ctx, facts); err != nil || facts.Handover == nil || kube.StandInFor(facts.Pod) != "" {
+		return err
+	}
+	return g.StandIn(ctx, facts)
+}
+
+// Constraints adds the pod's claims, its budgets and its Handover.
+func (g Gatherer) Constraints(ctx context.Context, facts *decide.Facts) (err error) {
 	pod := facts.Pod
 	if name := kube.StandInFor(pod); name != "" {
 		facts.Handover, err = Get[v1alpha1.Handover](ctx, g.Reader, pod.Namespace, name)
@@ -79,10 +87,8 @@ func (g Gatherer) Complete(ctx context.Context, facts *decide.Facts) (err error)
 		return err
 	}
 	handovers, err := g.Handovers(ctx, pod.Namespace, store.OfPod(pod.Name))
-	if facts.Handover = decide.Current(handovers, pod); facts.Handover == nil {
-		return err
-	}
-	return g.StandIn(ctx, facts)
+	facts.Handover = decide.Current(handovers, pod)
+	return err
 }
 
 // StandIn adds the stand-in of facts.Handover, and its node.

@@ -3,6 +3,7 @@ package gather
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/store"
 )
 
 // Get returns an object, uncopied, or nil if there is none with that name.
@@ -49,6 +51,12 @@ func (g Gatherer) Handovers(ctx context.Context, namespace string, options ...cl
 	var list v1alpha1.HandoverList
 	err := g.list(ctx, &list, namespace, options...)
 	return list.Items, err
+}
+
+// OtherHandovers lists those that a key finds, less one, which may be nil.
+func (g Gatherer) OtherHandovers(ctx context.Context, own *v1alpha1.Handover, namespace string, key store.Key) ([]v1alpha1.Handover, error) {
+	handovers, err := g.Handovers(ctx, namespace, key)
+	return slices.DeleteFunc(handovers, func(other v1alpha1.Handover) bool { return own != nil && other.UID == own.UID }), err
 }
 
 func (g Gatherer) list(ctx context.Context, list client.ObjectList, namespace string, options ...client.ListOption) error {

@@ -28,6 +28,9 @@ func (r *run) drain(ctx context.Context, d dice, node string) {
 	}
 	giveUpAt := time.Now().Add(d.upTo(2 * time.Second))
 	givesUp, retry := d.chance(0.25), 100*time.Millisecond+d.upTo(time.Second)
+	if d.chance(0.2) {
+		retry = 10 * time.Millisecond
+	}
 	r.Drains.Add(1)
 
 	started, promises := time.Now(), map[types.UID]time.Time{}

@@ -138,10 +138,14 @@ var _ = Describe("Budget mode", func() {
 		Eventually(ctx, standIn.Current).Should(BeAdopted())
 	})
 
-	It("moves two replicas off one node without letting one through on the other's stand-in", func(ctx SpecContext) {
-		web := deployBehindBudget(ctx, Replicas(2), StartUp(time.Second))
-		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
-		Expect(web.FewestReadyEndpoints()).To(Equal(2))
+	It("holds a pod itself while a sibling's stand-in could open the budget", func(ctx SpecContext) {
+		web := deployBehindBudget(ctx, Replicas(2))
+		cluster.Cordon(ctx, "a")
+		web.AwaitStandIn(ctx)
+		for _, original := range web.Originals(ctx) {
+			Eventually(ctx, answerFor(original)).Should(BeHeld())
+		}
+		cluster.Uncordon(ctx, "a")
 	})
 
 	It("names the budget of an Understudy with the longest name", func(ctx SpecContext) {

@@ -105,6 +105,11 @@ func (s *Scene) Drain(ctx context.Context, node string) *drainer.Drain {
 	return s.keep(drainer.Quick(context.WithoutCancel(ctx), s.Connection, s.NodeName(node), drainRetry))
 }
 
+// RelentlessDrain is Drain with next to no pause between tries, so that an eviction is in flight at every step of a move.
+func (s *Scene) RelentlessDrain(ctx context.Context, node string) *drainer.Drain {
+	return s.keep(drainer.Quick(context.WithoutCancel(ctx), s.Connection, s.NodeName(node), 5*time.Millisecond))
+}
+
 // KubectlDrain starts the real `kubectl drain`, which retries only every five seconds.
 func (s *Scene) KubectlDrain(ctx context.Context, node string, flags ...string) *drainer.Drain {
 	return s.keep(drainer.Kubectl(context.WithoutCancel(ctx), s.Connection, s.NodeName(node), flags...))

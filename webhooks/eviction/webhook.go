@@ -74,7 +74,7 @@ func (w *Webhook) Handle(ctx context.Context, review admission.Request) admissio
 		return respond(verdict, request)
 	}
 	verdict = w.recordInTime(ctx, request, facts, verdict)
-	if verdict.Allowed == decide.AllowStandInAvailable && !decide.FinishBlocked(facts.Handover) {
+	if verdict.Imminent {
 		verdict = w.awaitAdoption(ctx, request, verdict)
 	}
 	count(facts, verdict)
@@ -103,6 +103,9 @@ func (w *Webhook) answer(ctx context.Context, counter gather.Gatherer, request r
 			return decide.Verdict{}, err
 		}
 		request.CappedMoves = len(capped)
+		if request.Siblings, err = counter.OtherHandovers(ctx, facts.Handover, facts.Pod.Namespace, store.OwnedBy(facts.Workload.Ref.UID)); err != nil {
+			return decide.Verdict{}, err
+		}
 	}
 	return decide.Answer(facts, request.Eviction, w.Clock.Now()), nil
 }
