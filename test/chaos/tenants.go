@@ -9,10 +9,13 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/test/cluster"
 	"understudy.sh/understudy/test/story"
 )
 
@@ -89,7 +92,7 @@ func (t *tenant) act(ctx context.Context, d dice) {
 	actions[d.IntN(len(actions))](ctx, d)
 
 	t.awaitSteady(ctx)
-	time.Sleep(time.Second) // The Service hears of the user's own dip a moment later.
+	t.awaitService(ctx)
 	t.AllowDipTo(t.replicas)
 }
 
@@ -113,6 +116,7 @@ func (t *tenant) flap(ctx context.Context, d dice) {
 		attempt, cancel := context.WithTimeout(ctx, 20*time.Second)
 		_ = t.run.SetReady(attempt, client.ObjectKeyFromObject(pod), ready)
 		cancel()
+		t.awaitService(ctx)
 		time.Sleep(d.upTo(time.Second))
 	}
 	t.run.Flaps.Add(1)
@@ -133,6 +137,28 @@ func (t *tenant) awaitSteady(ctx context.Context) {
 	Eventually(ctx, func() []*story.Pod {
 		return slices.DeleteFunc(t.Pods(ctx), (*story.Pod).IsStandIn)
 	}, 3*time.Minute).Should(And(HaveLen(t.replicas), HaveEach(story.BeServing())), t.Name)
+}
+
+// awaitService waits until the Service has heard of what the user did, which would otherwise count as Understudy's dip later.
+func (t *tenant) awaitService(ctx context.Context) {
+	Eventually(ctx, func(g Gomega) {
+		var serving, endpoints []string
+		for _, pod := range t.Pods(ctx) {
+			if cluster.Serving(pod.Pod) {
+				serving = append(serving, pod.Name)
+			}
+		}
+		var list discoveryv1.EndpointSliceList
+		g.Expect(t.run.Client.List(ctx, &list, client.InNamespace(t.run.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: t.Name})).To(Succeed())
+		for _, slice := range list.Items {
+			for _, endpoint := range slice.Endpoints {
+				if ptr.Deref(endpoint.Conditions.Ready, false) {
+					endpoints = append(endpoints, endpoint.TargetRef.Name)
+				}
+			}
+		}
+		g.Expect(endpoints).To(ConsistOf(serving))
+	}, 3*time.Minute).Should(Succeed(), t.Name)
 }
 
 func adopted(tenants []*tenant) (count int64) {

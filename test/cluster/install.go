@@ -48,6 +48,11 @@ func (c *Cluster) install(ctx context.Context, options Options) error {
 			return err
 		}
 	}
+	return c.AwaitCRDs(ctx)
+}
+
+// AwaitCRDs waits until the API server serves every CRD that it has.
+func (c *Cluster) AwaitCRDs(ctx context.Context) error {
 	return await(ctx, "the CRDs", c.servesEveryCRD)
 }
 

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"understudy.sh/understudy/test/cluster"
 	"understudy.sh/understudy/test/e2e/rig"
 )
 
@@ -31,7 +32,10 @@ var _ = Describe("The legacy-budget overlay", Ordered, func() {
 		})
 		lab.Install(ctx, "config/overlays/legacy-budget")
 		web = lab.Deploy(ctx, lab.Nodes[0]).Protect(ctx)
-		Expect(budgets(ctx)).To(HaveLen(1))
+		// Until the budget stands, the webhook protects in its place.
+		Eventually(ctx, func() cluster.Answer {
+			return lab.Evict(ctx, client.ObjectKeyFromObject(web.Original), cluster.Eviction{DryRunInQuery: true})
+		}).Should(HaveField("Cause()", policyv1.DisruptionBudgetCause))
 	})
 
 	It("loses no request in a drain", func(ctx SpecContext) {

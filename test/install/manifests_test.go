@@ -22,7 +22,7 @@ var serviceName = regexp.MustCompile(`name: (understudy-webhook|understudy-metri
 var _ = Describe("The API server accepts", Ordered, ContinueOnFailure, func() {
 	BeforeAll(func(ctx SpecContext) {
 		kubectl(ctx, "create", "--filename", "testdata/foreign_crds.yaml")
-		kubectl(ctx, "wait", "--for=condition=Established", "--timeout=2m", "--filename", "testdata/foreign_crds.yaml")
+		Expect(installed.AwaitCRDs(ctx)).To(Succeed())
 	})
 
 	for _, dir := range append(find("config/overlays/*"), "config/base", "config/default") {

@@ -35,7 +35,7 @@ var _ = Describe("Beside an autoscaler", func() {
 		hpa := fixedAt(ctx, 1)
 		spec := *hpa.Spec.DeepCopy()
 
-		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+		web.Move(ctx)
 
 		cluster.Refresh(ctx, hpa)
 		Expect(hpa.Spec).To(Equal(spec))

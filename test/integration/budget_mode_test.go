@@ -4,7 +4,6 @@ package integration_test
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,8 +21,6 @@ import (
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
-	harness "understudy.sh/understudy/test/cluster"
-	"understudy.sh/understudy/test/cluster/apiproxy"
 	. "understudy.sh/understudy/test/story"
 )
 
@@ -40,8 +37,9 @@ func ownBudgets(ctx context.Context) []policyv1.PodDisruptionBudget {
 func awaitBudget(ctx context.Context, pod *Pod) policyv1.PodDisruptionBudget {
 	GinkgoHelper()
 	Eventually(ctx, answerFor(pod)).Should(HaveField("Cause()", policyv1.DisruptionBudgetCause))
-	Eventually(ctx, ownBudgets).Should(HaveLen(1))
-	return ownBudgets(ctx)[0]
+	var budget policyv1.PodDisruptionBudget
+	Eventually(ctx, ownBudgets).Should(And(HaveLen(1), ContainElement(Not(BeZero()), &budget)))
+	return budget
 }
 
 // deployBehindBudget deploys web in budget mode.
@@ -98,11 +96,12 @@ var _ = Describe("Budget mode", func() {
 		before := ownBudgets(ctx)[0]
 
 		drain := cluster.Drain(ctx, "a")
-		web.AwaitStandIn(ctx).BecomeReady(ctx)
+		standIn := web.AwaitStandIn(ctx)
+		standIn.BecomeReady(ctx)
 		Eventually(drain).Should(HaveFinished())
 
-		Expect(web.Record().Created).To(ContainElement(HaveField("StandIn", true)))
-		Expect(awaitBudget(ctx, web.AwaitReplacement(ctx)).UID).To(Equal(before.UID), "a move needs no lifting")
+		Expect(web.StandInsCreated()).To(Equal(1))
+		Expect(awaitBudget(ctx, standIn).UID).To(Equal(before.UID), "a move needs no lifting")
 	})
 
 	It("says which nodes a drainer that skips closed budgets will leave alone, where the hold lets it drain them", func(ctx SpecContext) {
@@ -218,10 +217,7 @@ var _ = Describe("Budget mode", func() {
 			awaitBudget(ctx, web.Original(ctx))
 		},
 			Entry("in mode off", func(ctx context.Context, web *Workload, on bool) {
-				understudy := web.Understudy(ctx)
-				cluster.Update(ctx, understudy, func() {
-					understudy.Spec.HostageMode = map[bool]v1alpha1.HostageMode{true: v1alpha1.HostageOff, false: v1alpha1.HostageAlways}[on]
-				})
+				web.Configure(ctx, Mode(map[bool]v1alpha1.HostageMode{true: v1alpha1.HostageOff, false: v1alpha1.HostageAlways}[on]))
 			}),
 			Entry("in a released namespace", func(ctx context.Context, _ *Workload, on bool) {
 				cluster.Annotate(ctx, cluster.NamespaceObject(), v1alpha1.AnnotationRelease, strconv.FormatBool(on))
@@ -298,25 +294,13 @@ var _ = Describe("Budget mode", func() {
 		func(ctx SpecContext) {
 			workloads := cluster.DeployMany(ctx, 3, "web", Covered(), StartUp(0))
 			Eventually(ctx, ownBudgets).Should(HaveLen(3))
-			var writes sync.Map
-			cluster.Operator().Intercept(func(_ *harness.Replica, write apiproxy.Write, forward func()) error {
-				if write.Resource == "poddisruptionbudgets" {
-					writes.Store(write.String(), true)
-				}
-				forward()
-				return nil
-			})
+			writes := recordWrites()
 
 			workloads[0].Scale(ctx, 0)
 			workloads[1].Scale(ctx, 3)
 			Expect(cluster.Operator().Roll(ctx)).To(Succeed())
 			Expect(cluster.Operator().Leader(ctx)).Error().NotTo(HaveOccurred())
-			Consistently(func() (seen []string) {
-				for write := range writes.Range {
-					seen = append(seen, fmt.Sprint(write))
-				}
-				return seen
-			}, 4*time.Second).Should(BeEmpty())
+			Consistently(writes, 4*time.Second).ShouldNot(ContainElement(ContainSubstring("poddisruptionbudgets")))
 
 			own := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.Operator().Namespace()}}
 			cluster.Annotate(ctx, own, v1alpha1.AnnotationRelease, "true")

@@ -47,7 +47,11 @@ var _ = Describe("The webhook's certificate", Isolated(OperatorReplicas(2)), fun
 
 	It("is rotated with its CA, and the operator rolled, with no eviction slipping through", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Protected())
-		Consistently(ctx, func() Answer { return web.Original(ctx).Evict(ctx, DryRun) }).Should(BeHeld())
+		for _, replica := range cluster.Operator().Replicas() { // Each has a cache of its own.
+			cluster.Operator().RouteTo(replica)
+			web.AwaitProtected(ctx)
+		}
+		cluster.Operator().RouteToAll()
 		stop := rig.KeepEvicting(ctx, cluster.Connection, client.ObjectKeyFromObject(web.Original(ctx).Pod))
 
 		By("emptying the Secret")

@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"understudy.sh/understudy/api/v1alpha1"
-	local "understudy.sh/understudy/test/cluster"
 	"understudy.sh/understudy/test/cluster/apiproxy"
 	. "understudy.sh/understudy/test/story"
 )
@@ -32,19 +31,26 @@ var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags
 		operator := cluster.Operator()
 		var kills atomic.Int32
 		var killing sync.RWMutex
-		operator.Intercept(func(replica *local.Replica, write apiproxy.Write, forward func()) error {
+		answered := make(chan struct{})
+		operator.Intercept(func(replica *Replica, write apiproxy.Write, forward func()) error {
+			byWebhook := write.Resource == "handovers" && write.Verb == "create"
+			fatal := ofMove(write) && !write.DryRun && !byWebhook
+			if fatal {
+				<-answered // An eviction that is in flight to a dying replica passes.
+			}
 			killing.RLock()
 			defer killing.RUnlock()
 			forward()
-			byWebhook := write.Resource == "handovers" && write.Verb == "create"
-			if ofMove(write) && !write.DryRun && !byWebhook && replica.Running() {
+			if fatal && replica.Running() {
 				kills.Add(1)
 				replica.Kill()
 			}
 			return nil
 		})
-		cluster.Cordon(ctx, "a")
-		Expect(web.Original(ctx).Evict(ctx)).To(BeHeld())
+		func() {
+			defer close(answered)
+			web.StartMove(ctx)
+		}()
 		Eventually(ctx, web.Handovers).Should(HaveLen(1))
 		request := web.Handover(ctx).Spec.Request
 
@@ -63,7 +69,7 @@ var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags
 		Expect(kills.Load()).To(BeNumerically(">=", 5))
 		Expect(web.Handover(ctx).Spec.Request).To(Equal(request), "the deadline follows from it")
 		Eventually(ctx, web.Pods).Should(ConsistOf(And(BeAdopted(), BeServing(), BeOn("b", "c"))))
-		Expect(web.Record().Created).To(ContainElement(HaveField("StandIn", true)))
+		Expect(web.StandInsCreated()).To(Equal(1))
 		Expect(web.Handover(ctx).Status.StandIn.Attempt).To(BeZero())
 	}
 
@@ -74,7 +80,7 @@ var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags
 	})
 
 	It("does the same where it has to evict first", func(ctx SpecContext) {
-		web, other := cluster.Deploy(ctx, "web", Protected(), StartUp(time.Minute)), cluster.Deploy(ctx, "other", OnNode("b"))
+		web, other := cluster.Deploy(ctx, "web", Protected()), cluster.Deploy(ctx, "other", OnNode("b"))
 		shared := MinAvailable("1")
 		shared.Selector = &metav1.LabelSelector{}
 		other.AddBudget(ctx, shared)
@@ -88,9 +94,9 @@ var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags
 
 var _ = Describe("When the API server fails the operator's writes", Isolated(Proxied()), func() {
 	It("evictions stay held, and each move completes with one stand-in", func(ctx SpecContext) {
-		workloads := cluster.DeployMany(ctx, 5, "web", StartUp(time.Second), Protected(Settle(0)))
+		workloads := cluster.DeployMany(ctx, 5, "web", Protected(Settle(0)))
 		var writes atomic.Int32
-		cluster.Operator().Intercept(func(_ *local.Replica, write apiproxy.Write, forward func()) error {
+		cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
 			n := writes.Add(1)
 			if !ofMove(write) || n%3 != 0 { // One in three is lost, and another loses its answer.
 				forward()
@@ -103,21 +109,25 @@ var _ = Describe("When the API server fails the operator's writes", Isolated(Pro
 		cluster.Cordon(ctx, "a")
 		for _, workload := range workloads {
 			Eventually(ctx, func() []v1alpha1.Handover {
-				Expect(workload.Original(ctx).Evict(ctx)).To(Or(BeHeld(), HaveField("Err", Or(Succeed(), MatchError(apierrors.IsNotFound, "IsNotFound")))))
+				Expect(workload.Original(ctx).Evict(ctx)).To(BeHeld())
 				return workload.Handovers(ctx)
-			}).Should(ConsistOf(Or(HaveField("Spec.Trigger", v1alpha1.TriggerDrain), HavePhase(v1alpha1.HandoverCompleted))))
+			}).Should(ConsistOf(HaveField("Spec.Trigger", v1alpha1.TriggerDrain)))
 		}
 
+		// Only the stand-ins get Ready, or a ReplicaSet's own pod could beat an adoption that keeps failing.
 		for _, workload := range workloads {
-			Eventually(ctx, workload.Handover).Should(HavePhase(v1alpha1.HandoverCompleted))
-			Expect(workload.Handover(ctx).Status.StandIn.Attempt).To(BeZero())
+			workload.AwaitStandIn(ctx).BecomeReady(ctx)
+		}
+		for _, workload := range workloads {
+			workload.AwaitMoved(ctx)
+			Expect(workload.StandInsCreated()).To(Equal(1))
 		}
 	})
 
 	It("an eviction is held although its record is slow, and the record still lands", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Protected())
 		answered := make(chan struct{})
-		cluster.Operator().Intercept(func(_ *local.Replica, write apiproxy.Write, forward func()) error {
+		cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
 			if ofMove(write) {
 				<-answered
 			}

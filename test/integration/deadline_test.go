@@ -16,25 +16,27 @@ import (
 var _ = Describe("A stand-in that cannot become available", func() {
 	const deadline = 6 * time.Second
 
-	// awaitRelease checks that the original was held until the deadline, and that users are told why it was let go.
-	awaitRelease := func(ctx SpecContext, web *Workload, asked time.Time) {
+	// outlastHold checks that the original is held until the deadline and that users are told why it is let go. Then it drains the node.
+	outlastHold := func(ctx SpecContext, web *Workload) (standIn *Pod) {
 		GinkgoHelper()
-		Eventually(ctx, web.Original).Should(HaveLeft())
-		Expect(web.Record().Originals[0].Terminating).To(BeTemporally(">=", asked.Add(deadline).Truncate(time.Second)))
-		Eventually(ctx, cluster.Events).Should(ContainElement(And(
-			HaveField("Type", corev1.EventTypeWarning), HaveField("Reason", "HoldRelaxed"),
-		)))
+		asked := time.Now()
+		web.StartMove(ctx)
+		standIn = web.AwaitStandIn(ctx)
+		web.Configure(ctx, Deadline(deadline))
+
+		Eventually(ctx, answerFor(web.Original(ctx))).Should(BeAllowed())
+		Expect(time.Now()).To(BeTemporally(">=", asked.Add(deadline)))
 		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverRelaxed, v1alpha1.ReasonDeadlineExceeded))
+		Eventually(ctx, cluster.Events).Should(HaveEvent("HoldRelaxed", HaveField("Type", corev1.EventTypeWarning)))
+
+		web.AllowDipTo(0)
+		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+		return standIn
 	}
 
 	It("takes over after the deadline when it only waits for the original's Lease", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", OnNode("a"), Protected(Deadline(deadline)))
-		web.AllowDipTo(0)
-		drain := cluster.Drain(ctx, "a")
-		standIn := web.AwaitStandIn(ctx)
-
-		awaitRelease(ctx, web, drain.Started)
-		Eventually(drain).Should(HaveFinished())
+		web := cluster.Deploy(ctx, "web", OnNode("a"), Protected())
+		standIn := outlastHold(ctx, web)
 
 		By("leaving the ReplicaSet one pod, which gets the Lease")
 		Eventually(ctx, web.Pods).Should(ConsistOf(And(BeAdopted(), BeOn("b", "c"))))
@@ -46,14 +48,9 @@ var _ = Describe("A stand-in that cannot become available", func() {
 
 	It("does not stand in the way of a pod that fits only the drained node", func(ctx SpecContext) {
 		cluster.Label(ctx, cluster.Node("a"), "gpu", "true")
-		web := cluster.Deploy(ctx, "web", OnNode("a"), StartUp(0), Protected(Deadline(deadline)),
+		web := cluster.Deploy(ctx, "web", OnNode("a"), StartUp(0), Protected(),
 			Template(func(pod *corev1.PodTemplateSpec) { pod.Spec.NodeSelector["gpu"] = "true" }))
-		web.AllowDipTo(0)
-		drain := cluster.Drain(ctx, "a")
-		standIn := web.AwaitStandIn(ctx)
-
-		awaitRelease(ctx, web, drain.Started)
-		Eventually(drain).Should(HaveFinished())
+		standIn := outlastHold(ctx, web)
 
 		By("having the ReplicaSet's own pod wait for the node, with no ban on it")
 		Eventually(ctx, standIn.Current).Should(HaveLeft())

@@ -22,8 +22,7 @@ var _ = Describe("In mid-move, deleting", func() {
 	)
 	BeforeEach(func(ctx SpecContext) {
 		web = cluster.Deploy(ctx, "web", Protected(Settle(0)))
-		cluster.Cordon(ctx, "a")
-		Expect(web.Original(ctx).Evict(ctx)).To(BeHeld())
+		web.StartMove(ctx)
 		standIn = web.AwaitStandIn(ctx)
 	})
 

@@ -48,6 +48,7 @@ var _ = Describe("An unmodified descheduler", func() {
 		limited := background.limited("maxNoOfPodsToEvictTotal: 1")
 		first := limited.pass(ctx)
 		Expect(strings.Count(first, "Eviction in background assumed")).To(Equal(1))
+		Eventually(ctx, cluster.Handovers).Should(HaveLen(1))
 		moving, waiting := workloads[0], workloads[1]
 		if len(moving.Handovers(ctx)) == 0 {
 			moving, waiting = waiting, moving
@@ -70,8 +71,7 @@ var _ = Describe("An unmodified descheduler", func() {
 		loop := background.loop(ctx)
 		Eventually(ctx, web.Original).Should(HaveField("Annotations", HaveKey(inProgress)))
 
-		impatient := web.Understudy(ctx)
-		cluster.Update(ctx, impatient, func() { Deadline(4 * time.Second)(impatient) })
+		web.Configure(ctx, Deadline(4*time.Second))
 
 		Eventually(ctx, loop.output).Should(MatchRegexp("Eviction in background canceled.*" + web.Original(ctx).Name))
 		Eventually(ctx, loop.output).Should(ContainSubstring("the last move of this pod of Deployment web failed"))

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
@@ -27,7 +28,7 @@ var _ = Describe("An early start", func() {
 			name := fmt.Sprint("n", i)
 			cluster.AddNode(ctx, name)
 			workloads = append(workloads, cluster.Deploy(ctx, name, OnNode(name), Protected(EarlyStart())))
-			cluster.Taint(ctx, name, corev1.Taint{Key: "no-stand-ins"})
+			cluster.Fill(ctx, name)
 		}
 		for i, taint := range taints {
 			cluster.Taint(ctx, fmt.Sprint("n", i), taint)
@@ -64,14 +65,17 @@ var _ = Describe("An early start", func() {
 	})
 
 	It("is called off if no eviction comes, runs once for each cordon, and leaves a later eviction a full hold", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(EarlyStart(), Settle(0), Deadline(5*time.Second)))
+		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(EarlyStart(), Settle(0)))
 		cluster.Cordon(ctx, "a")
+		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverAvailable))
+		web.Configure(ctx, Deadline(time.Second))
 
 		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverCalledOff, v1alpha1.ReasonUnclaimed))
 		Eventually(ctx, web.StandIns).Should(BeEmpty())
 		Consistently(ctx, web.Pods).Should(ConsistOf(BeOn("a")))
 		Expect(web.Original(ctx).Evict(ctx, DryRun)).To(BeHeldFor(v1alpha1.CauseHandoverStarted))
 
+		web.Configure(ctx, Deadline(time.Hour))
 		cluster.Uncordon(ctx, "a")
 		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverCalledOff, v1alpha1.ReasonDrainEnded))
 		cluster.Cordon(ctx, "a")
@@ -79,12 +83,17 @@ var _ = Describe("An early start", func() {
 	})
 
 	It("is claimed by the eviction, which then passes at the first try", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(EarlyStart(), Settle(0)))
+		web := cluster.Deploy(ctx, "web", Protected(EarlyStart(), Settle(0)))
 		cluster.Cordon(ctx, "a")
-		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverAvailable, v1alpha1.ReasonWaitingForEviction))
 		standIn := web.AwaitStandIn(ctx)
+		standIn.BecomeReady(ctx)
+		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverAvailable, v1alpha1.ReasonWaitingForEviction))
 
-		Expect(web.Original(ctx).Evict(ctx).Err).To(Or(Succeed(), MatchError(ContainSubstring("not found"))))
+		if answer := web.Original(ctx).Evict(ctx); answer.Held() {
+			Expect(standIn.Current(ctx)).To(BeAdopted(), "only a ReplicaSet that is slow to remove the original may cause a hold")
+		} else {
+			Expect(client.IgnoreNotFound(answer.Err)).To(Succeed())
+		}
 
 		Eventually(ctx, web.Handover).Should(And(HavePhase(v1alpha1.HandoverCompleted), HaveField("Spec.Trigger", v1alpha1.TriggerDrain)))
 		Eventually(ctx, web.Pods).Should(ConsistOf(HaveField("Name", standIn.Name)))
@@ -92,8 +101,7 @@ var _ = Describe("An early start", func() {
 
 	It("is made for every protected pod of a node at its first held eviction", func(ctx SpecContext) {
 		workloads := cluster.DeployMany(ctx, 3, "web", StartUp(0), Protected(Settle(0)))
-		cluster.Cordon(ctx, "a")
-		Expect(workloads[0].Original(ctx).Evict(ctx)).To(BeHeld())
+		workloads[0].StartMove(ctx)
 
 		for _, other := range workloads[1:] {
 			Eventually(ctx, other.Handover).Should(HavePhase(v1alpha1.HandoverAvailable, v1alpha1.ReasonWaitingForEviction))
@@ -103,6 +111,7 @@ var _ = Describe("An early start", func() {
 
 	It("gives up its turn to a pod of the same workload that is really being evicted", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Replicas(2), OnNode("a", "b"), Protected(EarlyStart(), Settle(0), Deadline(40*time.Second)))
+		cluster.Fill(ctx, "a") // Or its drain could evict the idle stand-in.
 		cluster.Cordon(ctx, "b")
 		idle := web.AwaitStandIn(ctx)
 
@@ -132,16 +141,14 @@ var _ = Describe("A drainer that gives up", func() {
 
 	It("calls the move off by lifting its cordon, and the next drain is held afresh", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
-		drain := cluster.Drain(ctx, "a")
+		web.StartMove(ctx)
 		first := web.AwaitStandIn(ctx)
-		Eventually(ctx, web.Handover).Should(HaveField("Spec.ManualCordon", true))
-		drain.Stop()
 		cluster.Uncordon(ctx, "a")
 
 		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverCalledOff, v1alpha1.ReasonDrainEnded))
 		Eventually(ctx, first.Current).Should(HaveLeft())
 
-		drain = cluster.Drain(ctx, "a")
+		drain := cluster.Drain(ctx, "a")
 		web.AwaitStandIn(ctx, first).BecomeReady(ctx)
 		Eventually(drain).Should(HaveFinished())
 	})

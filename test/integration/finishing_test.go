@@ -4,7 +4,6 @@ package integration_test
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,12 +21,15 @@ import (
 
 var _ = Describe("Finishing a move", func() {
 	It("waits for minReadySeconds and then for settleSeconds, afresh after a flap", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", Protected(Settle(3*time.Second)), Deployment(func(d *appsv1.Deployment) { d.Spec.MinReadySeconds = 2 }))
+		web := cluster.Deploy(ctx, "web", Protected(Settle(time.Hour)), Deployment(func(d *appsv1.Deployment) { d.Spec.MinReadySeconds = 2 }))
 		drain := cluster.Drain(ctx, "a")
 		standIn := web.AwaitStandIn(ctx)
 		standIn.BecomeReady(ctx)
+		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverStarting, v1alpha1.ReasonSettling))
+		Consistently(drain).ShouldNot(HaveFinished())
 		standIn.BecomeUnready(ctx)
 		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverStarting, v1alpha1.ReasonStandInStarting))
+		web.Configure(ctx, Settle(3*time.Second))
 
 		readyAgain := time.Now()
 		standIn.BecomeReady(ctx)
@@ -136,7 +138,7 @@ var _ = Describe("Under a user's budget", func() {
 			web := cluster.Deploy(ctx, "web", StartUp(time.Second), Protected())
 			test.add(ctx, web)
 
-			Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+			web.Move(ctx)
 			Expect(web.PodsCreated()).To(Equal(1))
 		})
 	}
@@ -196,12 +198,13 @@ var _ = Describe("When the stand-in's node is drained too", func() {
 	})
 
 	It("a Ready one is held until it has taken over, and then moves in its turn", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(Settle(4*time.Second)))
+		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(Settle(time.Hour)))
 		first := cluster.Drain(ctx, "a")
-		Eventually(ctx, web.Handover).Should(HaveField("Status.StandIn.ReadySince", Not(BeNil())))
-		pods := slices.DeleteFunc(web.Pods(ctx), func(pod *Pod) bool { return pod.Node() == "a" })
-		second := cluster.Drain(ctx, pods[0].Node())
+		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverStarting, v1alpha1.ReasonSettling))
+		second := cluster.Drain(ctx, web.AwaitStandIn(ctx).Node())
+		Eventually(second.Output).Should(ContainSubstring("this pod stands in for"))
 
+		web.Configure(ctx, Settle(0))
 		Eventually(first).Should(HaveFinished())
 		Eventually(second).Should(HaveFinished())
 		Eventually(ctx, web.Pods).Should(ConsistOf(BeServing()))
@@ -214,6 +217,7 @@ var _ = Describe("When the original goes first", func() {
 		cluster.Drain(ctx, "a")
 		standIn := web.AwaitStandIn(ctx)
 		Eventually(ctx, standIn.Current).Should(HaveField("Status.Phase", corev1.PodRunning))
+		cluster.Fill(ctx, "b", "c") // Between two running pods of the same second, the ReplicaSet would choose by chance.
 
 		web.AllowDipTo(0)
 		cluster.Delete(ctx, web.Original(ctx).Pod)

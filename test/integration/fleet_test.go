@@ -50,7 +50,7 @@ var _ = Describe("A ClusterUnderstudy", Isolated(Proxied()), func() {
 		}
 
 		By("moving one")
-		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+		web.Move(ctx)
 		Expect(web.FewestReadyEndpoints()).To(Equal(1))
 		Eventually(ctx, fleet).Should(HaveField("Status.LastReleaseTime", Not(BeNil())))
 

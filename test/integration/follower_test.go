@@ -32,10 +32,9 @@ var _ = Describe("A replica that is not the leader", Isolated(OperatorReplicas(2
 			g.Expect(original.Evict(ctx, DryRun)).To(Equal(leadersAnswer))
 		}).Should(Succeed())
 
-		drain := cluster.Drain(ctx, "a")
 		standIn.BecomeReady(ctx)
-		Eventually(drain).Should(HaveFinished())
-		Eventually(ctx, standIn.Current).Should(And(BeAdopted(), BeServing()))
+		web.AwaitMoved(ctx)
+		Expect(standIn.Current(ctx)).To(And(BeAdopted(), BeServing()))
 		Expect(web.PodsCreated()).To(Equal(1))
 
 		const held = "understudy_evictions_held_total"

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 
+	"understudy.sh/understudy/api/v1alpha1"
 	. "understudy.sh/understudy/test/story"
 )
 
@@ -18,10 +19,10 @@ var _ = Describe("A workload that Git keeps in sync", func() {
 		var declared appsv1.DeploymentSpec
 		web.Change(ctx, func(live *appsv1.Deployment) { declared = *live.Spec.DeepCopy() })
 
-		drain := cluster.Drain(ctx, "a")
+		web.StartMove(ctx)
 		Eventually(ctx, func(g Gomega) {
 			web.Change(ctx, func(live *appsv1.Deployment) { live.Spec = *declared.DeepCopy() })
-			g.Expect(drain).To(HaveFinished())
+			g.Expect(web.Handover(ctx)).To(HavePhase(v1alpha1.HandoverCompleted))
 		}).WithPolling(2 * time.Second).Should(Succeed())
 
 		Eventually(ctx, web.Pods).Should(ConsistOf(And(BeAdopted(), BeServing(), BeOn("b", "c"))))

@@ -22,15 +22,15 @@ import (
 // The other specs are only as good as what they stand on.
 var _ = Describe("The watcher", func() {
 	It("fails a spec in which an unprotected pod is drained", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", OnNode("a"), StartUp(time.Second))
+		web := cluster.Deploy(ctx, "web", OnNode("a"))
 		Expect(cluster.Violations(ctx)).To(Succeed())
 
 		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
 
-		Eventually(ctx, web.Pods).Should(ConsistOf(BeServing()))
-		Expect(web.PodsCreated()).To(Equal(1))
 		Eventually(web.FewestAvailableReplicas).Should(BeZero())
 		Eventually(func() time.Duration { return web.Record().Downtime(time.Now()) }).Should(BeNumerically(">", 0))
+		web.AwaitReplacement(ctx).BecomeReady(ctx)
+		Expect(web.PodsCreated()).To(Equal(1))
 		cluster.ExpectViolations(MatchError(ContainSubstring("web fell to 0 ready endpoints, below 1")))
 	})
 

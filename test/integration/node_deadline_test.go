@@ -34,7 +34,7 @@ var _ = Describe("On a node with a deadline", func() {
 		GinkgoHelper()
 		Eventually(ctx, web.Original).Should(HaveLeft())
 		Expect(web.Record().Originals[0].Terminating).To(BeTemporally(">=", at))
-		Expect(web.Handover(ctx).Status.Deadline.Time).To(BeTemporally("~", at, time.Second))
+		Expect(web.Handover(ctx)).To(HaveField("Status.Deadline.Time", BeTemporally("~", at, time.Second)))
 	}
 
 	It("a move starts with no drainer, and completes", func(ctx SpecContext) {
@@ -59,9 +59,11 @@ var _ = Describe("On a node with a deadline", func() {
 		const period = 112 * time.Second
 		web := cluster.Deploy(ctx, "web", OnNode("a"), grace(period), Protected())
 		web.AllowDipTo(0)
-		end := endIn(ctx, period+untilEviction)
+		endIn(ctx, time.Hour)
 		standIn := web.AwaitStandIn(ctx)
+		Eventually(ctx, standIn.Current).Should(HaveField("Status.Phase", corev1.PodRunning))
 
+		end := endIn(ctx, period+untilEviction)
 		expectEvictionAt(ctx, web, end.Add(-period))
 		Eventually(ctx, web.Pods).Should(ConsistOf(And(BeAdopted(), HaveField("UID", standIn.UID))))
 	})

@@ -44,12 +44,12 @@ var _ = Describe("A hand-made Handover", func() {
 		moveByHand(ctx, "first", web.Original(ctx).Name)
 		standIn := web.AwaitStandIn(ctx)
 		moveByHand(ctx, "second", web.Original(ctx).Name)
-		drain := cluster.Drain(ctx, "a")
+		web.StartMove(ctx)
 
 		Eventually(ctx, web.Handovers).Should(ConsistOf(
 			And(HaveField("Name", "first"), HaveField("Spec.Trigger", v1alpha1.TriggerDrain)), HavePhase(v1alpha1.HandoverCalledOff, v1alpha1.ReasonDuplicate)))
 		standIn.BecomeReady(ctx)
-		Eventually(drain).Should(HaveFinished())
+		Eventually(ctx, web.Original).Should(HaveLeft())
 		Expect(web.PodsCreated()).To(Equal(1))
 	})
 

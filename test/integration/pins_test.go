@@ -133,10 +133,11 @@ var _ = Describe("A pin", func() {
 	It("ends on time with no eviction to prompt it, and begins again only once the pod has stopped matching", func(ctx SpecContext) {
 		const limit = 4 * time.Second
 		game := cluster.RunPod(ctx, "game", "a")
-		pinApp(ctx, "game", limit)
+		understudy := pinApp(ctx, "game", time.Hour)
 		Eventually(ctx, game.Current).Should(carryPinMarks())
 		began := pinnedAt(game.Current(ctx))
 
+		cluster.Update(ctx, understudy, func() { understudy.Spec.Pin = pinOf(harness.LabelApp, "game", limit) })
 		Eventually(ctx, game.Current).Should(carryNoPinMark())
 		Expect(time.Now()).To(BeTemporally(">=", began.Add(limit)))
 		Consistently(ctx, answerFor(game)).WithTimeout(time.Second).Should(BeAllowed())
@@ -144,7 +145,8 @@ var _ = Describe("A pin", func() {
 		cluster.Label(ctx, game.Pod, harness.LabelApp, "lobby")
 		Eventually(ctx, game.Current).Should(HaveField("Annotations", Not(HaveKey(v1alpha1.AnnotationPinnedAt))))
 		cluster.Label(ctx, game.Pod, harness.LabelApp, "game")
-		Eventually(ctx, game.Current).Should(carryPinMarks())
+		Eventually(ctx, game.Current).Should(HaveField("Annotations", HaveKey(v1alpha1.AnnotationPinnedAt)))
+		Expect(pinnedAt(game.Current(ctx))).To(BeTemporally(">=", began.Add(limit)))
 	})
 
 	It("never changes or removes a value of the user's", func(ctx SpecContext) {

@@ -133,13 +133,14 @@ var _ = Describe("A stand-in with nowhere to go", func() {
 
 		cluster.AddNode(ctx, "d")
 		Eventually(drain).Should(HaveFinished())
-		Expect(web.Pods(ctx)).To(ConsistOf(BeOn("b"), BeOn("c"), BeOn("d")))
+		Eventually(ctx, web.Pods).Should(ConsistOf(BeOn("b"), BeOn("c"), BeOn("d")))
 	})
 
 	It("is deleted at the deadline, and the original stays until a drainer takes it", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", Replicas(3), OnNode("a", "b", "c"), apart, Protected(Deadline(4*time.Second)))
-		cluster.Cordon(ctx, "a")
-		Expect(web.Original(ctx).Evict(ctx)).To(BeHeld())
+		web := cluster.Deploy(ctx, "web", Replicas(3), OnNode("a", "b", "c"), apart, Protected())
+		web.StartMove(ctx)
+		web.AwaitStandIn(ctx)
+		web.Configure(ctx, Deadline(4*time.Second))
 
 		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverRelaxed, v1alpha1.ReasonDeadlineExceeded))
 		Eventually(ctx, web.StandIns).Should(BeEmpty())
@@ -151,8 +152,7 @@ var _ = Describe("A stand-in with nowhere to go", func() {
 
 	It("leaves the pod protected again, one deadline after a drain that was given up", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Replicas(3), OnNode("a", "b", "c"), apart, Protected(Deadline(2*time.Second)))
-		cluster.Cordon(ctx, "a")
-		Expect(web.Original(ctx).Evict(ctx)).To(BeHeld())
+		web.StartMove(ctx)
 		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverRelaxed))
 
 		cluster.Uncordon(ctx, "a")

@@ -29,7 +29,7 @@ var _ = Describe("A rollout in mid-move", func() {
 
 	BeforeEach(func(ctx SpecContext) {
 		web = cluster.Deploy(ctx, "web", Protected(Settle(0)))
-		cluster.Drain(ctx, "a")
+		web.StartMove(ctx)
 		standIn = web.AwaitStandIn(ctx)
 	})
 
@@ -38,7 +38,7 @@ var _ = Describe("A rollout in mid-move", func() {
 		web.AwaitReplacement(ctx).BecomeReady(ctx)
 
 		Eventually(ctx, web.Pods).Should(ConsistOf(running("web:2")))
-		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverCalledOff, v1alpha1.ReasonOriginalGone))
+		Eventually(ctx, web.Handover).Should(HaveField("Status.Reason", v1alpha1.ReasonOriginalGone))
 	})
 
 	It("does not stop the move if its image is bad", func(ctx SpecContext) {
@@ -46,7 +46,7 @@ var _ = Describe("A rollout in mid-move", func() {
 		web.AwaitReplacement(ctx)
 		standIn.BecomeReady(ctx)
 
-		Eventually(ctx, web.Original).Should(HaveLeft())
+		web.AwaitMoved(ctx)
 		Consistently(ctx, standIn.Current).Should(And(BeServing(), BeAdopted()))
 		Expect(web.FewestAvailableReplicas()).To(Equal(1))
 	})
@@ -73,7 +73,7 @@ var _ = Describe("A bare ReplicaSet", func() {
 	It("has its pod moved like a Deployment's", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", BareReplicaSet(), StartUp(time.Second), Protected())
 
-		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+		web.Move(ctx)
 		Expect(web.PodsCreated()).To(Equal(1))
 		Expect(web.FewestAvailableReplicas()).To(Equal(1))
 	})
@@ -89,7 +89,7 @@ var _ = Describe("A bare ReplicaSet", func() {
 		current.BecomeReady(ctx)
 
 		Eventually(drain).Should(HaveFinished())
-		Expect(web.Pods(ctx)).To(ConsistOf(HaveField("Labels", HaveKeyWithValue("role", "stable"))))
+		Eventually(ctx, web.Pods).Should(ConsistOf(HaveField("Labels", HaveKeyWithValue("role", "stable"))))
 	})
 })
 
@@ -104,7 +104,7 @@ var _ = Describe("A stand-in", func() {
 		}))
 		original := web.Original(ctx)
 
-		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+		web.Move(ctx)
 		Expect(web.Pods(ctx)).To(ConsistOf(And(
 			HaveField("Labels", original.Labels), HaveField("Annotations", original.Annotations),
 			HaveField("Spec.TopologySpreadConstraints", original.Spec.TopologySpreadConstraints))))

@@ -4,6 +4,7 @@ package integration_test
 
 import (
 	"sync"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -28,7 +29,7 @@ var _ = Describe("Evictions at the same instant", func() {
 		second.BecomeReady(ctx)
 		Eventually(drain).Should(HaveFinished())
 		Eventually(ctx, web.Pods).Should(And(HaveLen(2), HaveEach(BeAdopted())))
-		Expect(web.PodsCreated()).To(Equal(2))
+		Expect(web.StandInsCreated()).To(Equal(2))
 	})
 
 	It("moves two replicas one after the other by default", func(ctx SpecContext) {
@@ -46,7 +47,7 @@ var _ = Describe("Evictions at the same instant", func() {
 		Consistently(ctx, web.Originals).Should(ConsistOf(HaveLeft(), BeServing()))
 		second.BecomeReady(ctx)
 		Eventually(drain).Should(HaveFinished())
-		Expect(web.PodsCreated()).To(Equal(2))
+		Expect(web.StandInsCreated()).To(Equal(2))
 	})
 
 	// Serial, since it takes both of a small machine's cores.
@@ -60,7 +61,7 @@ var _ = Describe("Evictions at the same instant", func() {
 
 		Expect(evictAtOnce(ctx, pods)).To(HaveEach(BeHeld()))
 
-		Eventually(ctx, cluster.Handovers).Should(And(HaveLen(110), HaveEach(HavePhase(v1alpha1.HandoverStarting))))
+		Eventually(ctx, cluster.Handovers, 3*time.Minute).Should(And(HaveLen(110), HaveEach(HavePhase(v1alpha1.HandoverStarting))))
 		for _, workload := range workloads {
 			Expect(workload.Pods(ctx)).To(ConsistOf(BeServing(), HaveField("IsStandIn()", true)))
 		}

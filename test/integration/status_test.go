@@ -10,6 +10,8 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
@@ -108,9 +110,8 @@ var _ = Describe("An Understudy's status", func() {
 	It("is put back if someone overwrites it", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Protected())
 		Eventually(ctx, web.Understudy).Should(reportProtected())
-		wiped := web.Understudy(ctx)
-		wiped.Status = v1alpha1.ProtectionStatus{Phase: v1alpha1.PhaseRelaxed}
-		Expect(cluster.Client.Status().Update(ctx, wiped)).To(Succeed())
+		wipe := client.RawPatch(types.MergePatchType, []byte(`{"status": {"phase": "Relaxed", "conditions": null}}`))
+		Expect(cluster.Client.Status().Patch(ctx, web.Understudy(ctx), wipe)).To(Succeed())
 
 		Eventually(ctx, web.Understudy).Should(reportProtected())
 	})
@@ -157,8 +158,7 @@ var _ = Describe("An Understudy's status", func() {
 
 	It("is Relaxed and unprotected once a hold has run out", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Protected(Deadline(2*time.Second)))
-		cluster.Cordon(ctx, "a")
-		Expect(web.Original(ctx).Evict(ctx)).To(BeHeld())
+		web.StartMove(ctx)
 
 		Eventually(ctx, web.Understudy).Should(And(reportUnprotected(decide.ReasonHoldEnded), HaveField("Status.Phase", v1alpha1.PhaseRelaxed)))
 		Expect(web.Original(ctx).Evict(ctx, DryRun)).To(BeAllowed())

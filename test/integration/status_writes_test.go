@@ -4,6 +4,7 @@ package integration_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,7 +24,7 @@ func recordWrites() func() []string {
 	var writes []string
 	namespace := cluster.Operator().Namespace()
 	cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
-		forward()
+		defer forward() // Last, so that a write whose effect has been seen is on the list.
 		mu.Lock()
 		defer mu.Unlock()
 		if !write.Housekeeping() && (write.Resource != "events" || write.Namespace != namespace) {
@@ -34,7 +35,7 @@ func recordWrites() func() []string {
 	return func() []string {
 		mu.Lock()
 		defer mu.Unlock()
-		return writes
+		return slices.Clone(writes)
 	}
 }
 
@@ -49,7 +50,7 @@ var _ = Describe("Status", Isolated(Proxied()), func() {
 		Eventually(ctx, fleet).Should(HaveField("Status.Workloads", int32(7)))
 
 		writes := recordWrites()
-		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+		web.Move(ctx)
 		Eventually(ctx, web.Understudy).Should(And(HaveField("Status.Phase", v1alpha1.PhaseIdle), HaveField("Status.LastReleaseTime", Not(BeNil()))))
 		// At the very most one for each step: held, stand-in created, available, done.
 		Expect(strings.Count(fmt.Sprint(writes()), "understudies/")).To(BeNumerically("<=", 4), "%s", writes())

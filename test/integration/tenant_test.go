@@ -110,7 +110,7 @@ var _ = Describe("A tenant cannot use the operator", func() {
 		move := moveByHand(ctx, theirs.Name, web.Original(ctx))
 
 		Eventually(ctx, move).Should(HaveField("Status.Phase", Satisfy(v1alpha1.HandoverPhase.Ended)))
-		Consistently(ctx, func() Answer { return web.Original(ctx).Evict(ctx, DryRun) }).Should(BeAllowed())
+		Consistently(ctx, answerFor(web.Original(ctx))).Should(BeAllowed())
 		Expect(web.Original(ctx)).To(BeServing())
 		Expect(web.PodsCreated()).To(BeZero())
 		Expect(podsIn(ctx, theirs.Name)).To(BeEmpty())

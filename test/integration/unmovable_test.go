@@ -73,8 +73,8 @@ var _ = Describe("A pod that cannot move", func() {
 			web.AllowDipTo(0)
 			Eventually(cluster.Drain(ctx, web.Original(ctx).Node())).Should(HaveFinished())
 			Expect(cluster.Handovers(ctx)).To(BeEmpty())
-			Expect(web.AwaitReplacement(ctx).IsStandIn()).To(BeFalse())
-			Expect(web.PodsCreated()).To(Equal(1))
+			web.AwaitReplacement(ctx)
+			Expect(web.Record().Created).To(ConsistOf(HaveField("StandIn", false)))
 		},
 		Entry("a ReadWriteOnce claim", withClaim(corev1.ReadWriteOnce), decide.ReasonExclusiveVolume, "claim data"),
 		Entry("a ReadWriteOncePod claim", withClaim(corev1.ReadWriteOncePod), decide.ReasonExclusiveVolume, "ReadWriteOncePod"),
@@ -89,7 +89,7 @@ var _ = Describe("A pod that cannot move", func() {
 		web := cluster.Deploy(ctx, "web", Protected(Settle(0)), StartUp(0), mountingClaim(ctx, corev1.ReadWriteMany))
 		Eventually(ctx, web.Understudy).Should(reportProtected())
 
-		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+		web.Move(ctx)
 		Expect(web.FewestReadyEndpoints()).To(Equal(1))
 		Expect(web.PodsCreated()).To(Equal(1))
 	})

@@ -85,6 +85,14 @@ func (s *Scene) Taint(ctx context.Context, node string, taint corev1.Taint) {
 	s.replaceTaint(ctx, node, taint.Key, taint)
 }
 
+// Fill keeps new pods off nodes, with a taint that does not mean a drain.
+func (s *Scene) Fill(ctx context.Context, nodes ...string) {
+	GinkgoHelper()
+	for _, node := range nodes {
+		s.Taint(ctx, node, corev1.Taint{Key: "story.test/full"})
+	}
+}
+
 // Untaint removes a node's taints with that key.
 func (s *Scene) Untaint(ctx context.Context, node, key string) {
 	GinkgoHelper()

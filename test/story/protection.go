@@ -91,6 +91,42 @@ func (w *Workload) Understudy(ctx context.Context) *v1alpha1.Understudy {
 	return understudy
 }
 
+// Configure changes the settings of the workload's Understudy. To see a state that a short time would end,
+// start with a long one, and shorten it afterwards.
+func (w *Workload) Configure(ctx context.Context, settings ...Setting) {
+	GinkgoHelper()
+	understudy := &v1alpha1.Understudy{ObjectMeta: w.scene.Meta(w.Name)}
+	w.scene.Update(ctx, understudy, func() {
+		for _, setting := range settings {
+			setting(understudy)
+		}
+	})
+}
+
+// StartMove cordons the original's node and asks for its eviction once, which has to be held.
+// Use it in place of Drain where the pods are counted: on a busy machine a drainer's retry
+// may overtake the controller, and the ReplicaSet then makes a short-lived third pod.
+func (w *Workload) StartMove(ctx context.Context) {
+	GinkgoHelper()
+	original := w.Original(ctx)
+	w.scene.Cordon(ctx, original.Node())
+	Expect(original.Evict(ctx)).To(BeHeld())
+}
+
+// AwaitMoved waits until a stand-in has taken the original's place.
+func (w *Workload) AwaitMoved(ctx context.Context) {
+	GinkgoHelper()
+	Eventually(ctx, w.Handover).Should(HavePhase(v1alpha1.HandoverCompleted, v1alpha1.ReasonHandedOver))
+	Expect(w.Original(ctx)).To(HaveLeft())
+}
+
+// Move is StartMove and AwaitMoved, for a workload with a StartUp.
+func (w *Workload) Move(ctx context.Context) {
+	GinkgoHelper()
+	w.StartMove(ctx)
+	w.AwaitMoved(ctx)
+}
+
 // MinAvailable describes a budget, by a number or a percentage.
 func MinAvailable(value string) policyv1.PodDisruptionBudgetSpec {
 	return policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.Parse(value))}

@@ -179,3 +179,8 @@ func (w *Workload) FewestAvailableReplicas() int { return w.Record().FewestAvail
 
 // PodsCreated counts the pods since Deploy, however briefly they existed.
 func (w *Workload) PodsCreated() int { return len(w.Record().Created) }
+
+// StandInsCreated counts those of them that began as stand-ins.
+func (w *Workload) StandInsCreated() int {
+	return len(slices.DeleteFunc(w.Record().Created, func(pod watcher.Pod) bool { return !pod.StandIn }))
+}

@@ -134,12 +134,13 @@ var _ = Describe("The bundle's contents, installed over v0.3's", Ordered, func()
 	})
 
 	It("hand a pod over with the bundle's rights alone", func(ctx SpecContext) {
-		Expect(drainer.Quick(ctx, c.Connection, original.Spec.NodeName, 200*time.Millisecond).Wait()).To(Succeed())
+		Expect(c.Evict(ctx, client.ObjectKeyFromObject(original), cluster.Eviction{})).To(Satisfy(cluster.Answer.Held))
 		Eventually(ctx, func(g Gomega) {
 			var handovers v1alpha1.HandoverList
 			g.Expect(c.Client.List(ctx, &handovers)).To(Succeed())
 			g.Expect(handovers.Items).To(ContainElement(And(HaveField("Spec.PodName", original.Name), HaveField("Status.Reason", v1alpha1.ReasonHandedOver))))
 		}).Should(Succeed())
+		Expect(drainer.Quick(ctx, c.Connection, original.Spec.NodeName, 200*time.Millisecond).Wait()).To(Succeed())
 	}, NodeTimeout(3*time.Minute))
 
 	It("have examples that the API server accepts", func(ctx SpecContext) {

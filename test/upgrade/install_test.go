@@ -46,9 +46,7 @@ func installContents(ctx context.Context, c *cluster.Cluster, bundle *manifests.
 			apply(ctx, c, object.DeepCopy())
 		}
 	}
-	for _, crd := range bundle.V1CRDs {
-		Expect(c.Kubectl(ctx, "wait", "--for=condition=Established", "--timeout=2m", "crd", crd.Name).Run()).To(Succeed())
-	}
+	Expect(c.AwaitCRDs(ctx)).To(Succeed())
 
 	manager := managerOf(Default, bundle)
 	account := manager.Spec.Template.Spec.ServiceAccountName

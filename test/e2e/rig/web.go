@@ -34,6 +34,11 @@ type Web struct {
 // Deploy starts a Web on a node, in a namespace of its own, and waits until it is available.
 func (r *Rig) Deploy(ctx context.Context, node string, edits ...func(*appsv1.Deployment)) *Web {
 	GinkgoHelper()
+	await(ctx, func(g Gomega) { // The taint of an earlier spec's cordon outlasts it by a moment.
+		var object corev1.Node
+		g.Expect(r.Client.Get(ctx, client.ObjectKey{Name: node}, &object)).To(Succeed())
+		g.Expect(object.Spec.Taints).To(BeEmpty())
+	})
 	namespace := r.Namespace(ctx)
 	w := &Web{rig: r, Deployment: cluster.NewDeployment(namespace, "web"), Service: cluster.NewService(namespace, "web")}
 	w.Service.Spec.Ports[0].TargetPort = intstr.FromInt32(port)
