@@ -58,14 +58,14 @@ func extend(registry pluginregistry.Registry, flags *pflag.FlagSet) error {
 
 // connect makes a client of our own, since under --dry-run the one that plugins get is a fake.
 func connect(flags *pflag.FlagSet) (kubernetes.Interface, error) {
-	// It asks about one pod at a time. At client-go's default of 5 a second, a large cluster's pass would outlast its interval.
-	const defaultQPS = 200
+	// It has one request in flight at a time, so by default the API server's own pace is limit enough.
+	const unlimited, defaultBurst = -1, 10
 	kubeconfig, kubeconfigErr := flags.GetString("client-connection-kubeconfig")
 	qps, qpsErr := flags.GetFloat32("client-connection-qps")
 	burst, burstErr := flags.GetInt32("client-connection-burst")
 	if err := errors.Join(kubeconfigErr, qpsErr, burstErr); err != nil {
 		return nil, err
 	}
-	connection := config.ClientConnectionConfiguration{Kubeconfig: kubeconfig, QPS: cmp.Or(qps, defaultQPS), Burst: cmp.Or(burst, defaultQPS)}
+	connection := config.ClientConnectionConfiguration{Kubeconfig: kubeconfig, QPS: cmp.Or(qps, unlimited), Burst: cmp.Or(burst, defaultBurst)}
 	return client.CreateClient(connection, "rebalancer")
 }
