@@ -13,9 +13,6 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/pager"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -110,17 +107,11 @@ func find[List any, ListPointer interface {
 	*List
 	client.ObjectList
 }, Item client.Object](ctx context.Context, reader client.Reader, wanted func(Item) bool, options ...client.ListOption) (found []Item, err error) {
-	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
-		list := ListPointer(new(List))
-		return list, reader.List(ctx, list, append(options, client.Limit(page.Limit), client.Continue(page.Continue))...)
-	})
-	pages.PageBufferSize = 0
-	err = pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
+	err = kube.Each(ctx, reader, ListPointer(new(List)), func(object client.Object) {
 		if item, ok := object.(Item); ok && wanted(item) {
 			found = append(found, item)
 		}
-		return nil
-	})
+	}, options...)
 	return found, err
 }
 

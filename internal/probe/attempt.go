@@ -82,7 +82,7 @@ func (p *Prober) namespace(ctx context.Context, webhooks Webhooks) (string, erro
 	}
 	var list corev1.NamespaceList
 	err = p.Cache.Reader.List(ctx, &list, client.UnsafeDisableDeepCopy)
-	return webhooks.probeIn(list.Items), err
+	return Where(list.Items, webhooks.Reach), err
 }
 
 // serviceSelectors also returns the last error that it met.

@@ -40,13 +40,20 @@ func selects(webhook *admissionv1.ValidatingWebhook, namespace *corev1.Namespace
 	return webhook.NamespaceSelector == nil || kube.Selects(webhook.NamespaceSelector, namespace.Labels)
 }
 
-// probeIn picks a namespace in reach, or "". One that is terminating refuses evictions before any webhook is asked.
-func (w Webhooks) probeIn(namespaces []corev1.Namespace) string {
-	first := ""
+// Where picks the namespace to probe in: the first preferred one that will do, or else the first by name, or "".
+// One that is terminating refuses evictions before any webhook is asked.
+func Where(namespaces []corev1.Namespace, inReach func(*corev1.Namespace) bool, preferred ...string) string {
+	var usable []string
 	for i := range namespaces {
-		if namespace := &namespaces[i]; (first == "" || namespace.Name < first) && namespace.DeletionTimestamp == nil && w.Reach(namespace) {
-			first = namespace.Name
+		if namespaces[i].DeletionTimestamp == nil && inReach(&namespaces[i]) {
+			usable = append(usable, namespaces[i].Name)
 		}
 	}
-	return first
+	if i := slices.IndexFunc(preferred, func(name string) bool { return slices.Contains(usable, name) }); i >= 0 {
+		return preferred[i]
+	}
+	if len(usable) == 0 {
+		return ""
+	}
+	return slices.Min(usable)
 }

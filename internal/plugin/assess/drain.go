@@ -69,7 +69,7 @@ func Drain(ctx context.Context, s *snapshot.Snapshot, node string, now time.Time
 		return cmp.Or(cmp.Compare(a.Node, b.Node), slices.Index(Outcomes, a.Outcome)-slices.Index(Outcomes, b.Outcome),
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	forecast.Released, err = released(ctx, s)
+	forecast.Released, err = released(ctx, s, node)
 	return forecast, err
 }
 

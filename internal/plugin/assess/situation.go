@@ -11,6 +11,7 @@ import (
 	"understudy.sh/understudy/internal/decide"
 	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/plugin/snapshot"
+	"understudy.sh/understudy/internal/store"
 	"understudy.sh/understudy/internal/survey"
 )
 
@@ -48,6 +49,14 @@ func (c census) add(facts snapshot.Facts) {
 	for _, budget := range facts.Budgets {
 		c[placed{budget.UID, node}]++
 	}
+}
+
+// podsOn returns the pods on a node, or all pods for "".
+func podsOn(ctx context.Context, s *snapshot.Snapshot, node string) ([]corev1.Pod, error) {
+	if node == anywhere {
+		return s.Gatherer().Pods(ctx, "")
+	}
+	return s.Gatherer().Pods(ctx, "", store.OnNode(node))
 }
 
 // situations gathers those of the pods on a node, or of all pods for "".

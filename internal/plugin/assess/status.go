@@ -74,7 +74,7 @@ func Survey(ctx context.Context, s *snapshot.Snapshot, now time.Time) (*Status, 
 	})
 	var unusedErr, releasedErr error
 	status.Unused, unusedErr = unused(ctx, s, status.Workloads)
-	status.Released, releasedErr = released(ctx, s)
+	status.Released, releasedErr = released(ctx, s, anywhere)
 	return status, errors.Join(movesErr, unusedErr, releasedErr)
 }
 
@@ -173,15 +173,15 @@ func unused(ctx context.Context, s *snapshot.Snapshot, workloads []Workload) ([]
 	return found, err
 }
 
-// released lists the off switches that are on, widest first.
-func released(ctx context.Context, s *snapshot.Snapshot) ([]snapshot.Ref, error) {
+// released lists the off switches that are on, widest first. Of pods it lists those on a node, or all for "".
+func released(ctx context.Context, s *snapshot.Snapshot, node string) ([]snapshot.Ref, error) {
 	var (
 		namespaces corev1.NamespaceList
 		nodes      corev1.NodeList
-		pods       corev1.PodList
 	)
-	err := errors.Join(s.List(ctx, &namespaces), s.List(ctx, &nodes), s.List(ctx, &pods))
-	return slices.Concat(releasedAmong("Namespace", namespaces.Items), releasedAmong("Node", nodes.Items), releasedAmong("Pod", pods.Items)), err
+	pods, err := podsOn(ctx, s, node)
+	err = errors.Join(err, s.List(ctx, &namespaces), s.List(ctx, &nodes))
+	return slices.Concat(releasedAmong("Namespace", namespaces.Items), releasedAmong("Node", nodes.Items), releasedAmong("Pod", pods)), err
 }
 
 func releasedAmong[T any, P interface {

@@ -26,7 +26,10 @@ func (l *loader) ask(ctx context.Context, namespace string) error {
 	if err := errors.Join(s.List(ctx, &seen), s.List(ctx, &understudies)); err != nil {
 		return err
 	}
-	if namespace = s.probeIn(seen.Items, namespace); namespace != "" {
+	if len(seen.Items) > 0 { // The user has rights in the namespace that they named, and no tenant's policy gets in the way in the operator's.
+		namespace = probe.Where(seen.Items, s.Operator.Reaches, namespace, s.Operator.Config.Namespace)
+	}
+	if namespace != "" {
 		switch reached, err := probe.Send(ctx, l.client, namespace); {
 		case reached:
 			s.Operator.State = Answering
@@ -41,26 +44,6 @@ func (l *loader) ask(ctx context.Context, namespace string) error {
 		return l.askAboutFleet(ctx)
 	}
 	return ctx.Err()
-}
-
-// probeIn prefers the namespace that the user named, and so has rights in, and then the operator's, where no tenant's policy gets in the way.
-// The API server does not call the webhook for one that is terminating or out of its reach.
-func (s *Snapshot) probeIn(seen []corev1.Namespace, named string) string {
-	if len(seen) == 0 {
-		return named
-	}
-	var usable []string
-	for i := range seen {
-		if seen[i].DeletionTimestamp == nil && s.Operator.Reaches(&seen[i]) {
-			usable = append(usable, seen[i].Name)
-		}
-	}
-	for _, name := range slices.Concat([]string{named, s.Operator.Config.Namespace}, usable) {
-		if slices.Contains(usable, name) {
-			return name
-		}
-	}
-	return ""
 }
 
 func reportsDeadWebhook(understudy v1alpha1.Understudy) bool {

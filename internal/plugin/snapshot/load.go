@@ -15,24 +15,22 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
+	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/store"
 )
 
-const (
-	pageSize      = 1000
-	parallelReads = 16
-)
+const parallelReads = 16
 
 // Scope says what to read.
 type Scope struct {
 	// Namespace is the only one to read, if it is set.
 	Namespace string
-	// Node leaves out the namespaces that have no pod on it, if it is set.
+	// Node, if it is set, leaves out the pods and workloads that have no bearing on its drain.
 	Node string
 	// OperatorNamespace is found out, if it is not set.
 	OperatorNamespace string
@@ -45,14 +43,15 @@ type kind struct {
 }
 
 var (
-	pods       = kind{list: &corev1.PodList{}}
-	nodes      = kind{&corev1.NodeList{}, "nodes: whether another node fits is not checked, and a node's off switch is not seen"}
-	namespaces = kind{&corev1.NamespaceList{}, "namespaces: their off switches and ClusterUnderstudies are not applied"}
-	fleet      = kind{&v1alpha1.ClusterUnderstudyList{}, "clusterunderstudies: one may protect or pin the pods that are shown as unprotected"}
-	workloads  = []kind{
-		pods,
-		{list: &appsv1.ReplicaSetList{}},
-		{&appsv1.DeploymentList{}, "deployments: their strategies and opt-outs are not applied"},
+	pods        = kind{list: &corev1.PodList{}}
+	nodes       = kind{&corev1.NodeList{}, "nodes: whether another node fits is not checked, and a node's off switch is not seen"}
+	namespaces  = kind{&corev1.NamespaceList{}, "namespaces: their off switches and ClusterUnderstudies are not applied"}
+	fleet       = kind{&v1alpha1.ClusterUnderstudyList{}, "clusterunderstudies: one may protect or pin the pods that are shown as unprotected"}
+	replicaSets = kind{list: &appsv1.ReplicaSetList{}}
+	deployments = kind{&appsv1.DeploymentList{}, "deployments: their strategies and opt-outs are not applied"}
+
+	workloads   = []kind{pods, replicaSets, deployments}
+	constraints = []kind{
 		{&corev1.PersistentVolumeClaimList{}, "persistentvolumeclaims: a pod with an exclusive volume is shown as if it could move"},
 		{&policyv1.PodDisruptionBudgetList{}, "poddisruptionbudgets: one may block a drain"},
 	}
@@ -63,71 +62,93 @@ var (
 )
 
 type loader struct {
-	client client.Client
+	client    client.Client
+	scope     Scope
+	installed bool
 
 	mu       sync.Mutex
 	snapshot Snapshot
 	unseen   map[string]bool
 }
 
+// read adds something to the snapshot. Several run at once.
+type read func(context.Context) error
+
+func readAll(ctx context.Context, reads []read) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for _, read := range reads {
+		group.Go(func() error { return read(ctx) })
+	}
+	return group.Wait()
+}
+
 // Load reads a scope. It needs neither the operator nor its CRDs, and of rights only those to list pods and ReplicaSets.
 func Load(ctx context.Context, c client.Client, scope Scope) (*Snapshot, error) {
-	l := &loader{client: c, unseen: map[string]bool{}}
 	installed, err := Installed(c)
 	if err != nil {
 		return nil, err
 	}
-	names, err := l.namespacesOf(ctx, scope)
+	l := &loader{client: c, scope: scope, installed: installed, unseen: map[string]bool{}}
+	s := &l.snapshot
+	s.Operator = Operator{State: NotInstalled, Config: decide.DefaultConfig()}
+	if scope.Node == "" {
+		err = readAll(ctx, l.commonReads([]string{scope.Namespace}, workloads...))
+	} else {
+		err = l.readAroundNode(ctx)
+	}
+	if err == nil && installed {
+		err = l.ask(ctx, scope.Namespace)
+	}
 	if err != nil {
 		return nil, err
 	}
-
-	reads, readCtx := errgroup.WithContext(ctx)
-	reads.SetLimit(parallelReads)
-	reads.Go(func() error { return l.list(readCtx, nodes) })
-	kinds := workloads
-	if installed {
-		kinds = slices.Concat(workloads, protections)
-		reads.Go(func() error { return l.list(readCtx, fleet) })
-		reads.Go(func() error { return l.readOperator(readCtx, scope.OperatorNamespace) })
-	}
-	for _, namespace := range names {
-		reads.Go(func() error { return l.readNamespace(readCtx, namespace, scope) })
-		for _, k := range kinds {
-			reads.Go(func() error { return l.list(readCtx, k, client.InNamespace(namespace)) })
-		}
-	}
-	if err := reads.Wait(); err != nil {
-		return nil, err
-	}
-
-	s := &l.snapshot
-	if installed {
-		err = l.ask(ctx, scope.Namespace)
-	} else {
-		s.Operator = Operator{State: NotInstalled, Config: decide.DefaultConfig()}
-	}
 	s.Unseen, s.SeesNodes = slices.Sorted(maps.Keys(l.unseen)), !l.unseen[nodes.unseen]
-	return s, err
+	return s, nil
 }
 
-// namespacesOf returns the namespaces to read, where "" is all of them.
-func (l *loader) namespacesOf(ctx context.Context, scope Scope) ([]string, error) {
-	if scope.Namespace != "" || scope.Node == "" {
-		return []string{scope.Namespace}, nil
+// readAroundNode goes from the node's pods to their ReplicaSets, and from those to all that is related.
+func (l *loader) readAroundNode(ctx context.Context) error {
+	if err := l.list(pods, client.InNamespace(l.scope.Namespace), client.MatchingFields{fieldNodeName: l.scope.Node})(ctx); err != nil {
+		return err
 	}
-	found := map[string]bool{}
-	err := l.each(ctx, pods, func(pod client.Object) { found[pod.GetNamespace()] = true }, client.MatchingFields{"spec.nodeName": scope.Node})
-	return slices.Sorted(maps.Keys(found)), err
+	residents, err := l.snapshot.Gatherer().Pods(ctx, "")
+	if err != nil {
+		return err
+	}
+	names := sets.New(l.scope.Namespace).Delete("")
+	for i := range residents {
+		names.Insert(residents[i].Namespace)
+	}
+	if err := readAll(ctx, slices.Concat(l.commonReads(sets.List(names)), l.replicaSetReads(residents))); err != nil {
+		return err
+	}
+	reads, err := l.relatedReads(ctx, l.scope.Node, residents)
+	return errors.Join(err, readAll(ctx, reads))
+}
+
+// commonReads reads what every scope needs, and any more kinds, in some namespaces. The name "" is all of them.
+func (l *loader) commonReads(names []string, more ...kind) []read {
+	reads, kinds := []read{l.list(nodes)}, slices.Concat(more, constraints)
+	if l.installed {
+		reads, kinds = append(reads, l.list(fleet), l.readOperator), append(kinds, protections...)
+	}
+	for _, name := range names {
+		reads = append(reads, func(ctx context.Context) error { return l.readNamespace(ctx, name) })
+		for _, k := range kinds {
+			reads = append(reads, l.list(k, client.InNamespace(name)))
+		}
+	}
+	return reads
 }
 
 // readNamespace gets a single namespace by name, which a tenant may do where it may not list them.
-func (l *loader) readNamespace(ctx context.Context, name string, scope Scope) error {
+func (l *loader) readNamespace(ctx context.Context, name string) error {
 	if name == "" {
-		return l.list(ctx, namespaces)
+		return l.list(namespaces)(ctx)
 	}
 	err := l.get(ctx, namespaces, name, &corev1.Namespace{})
-	if name != scope.Namespace { // It had a pod a moment ago. Only a name that the user typed can be wrong.
+	if name != l.scope.Namespace { // It had a pod a moment ago. Only a name that the user typed can be wrong.
 		return client.IgnoreNotFound(err)
 	}
 	return err
@@ -141,28 +162,9 @@ func (l *loader) get(ctx context.Context, k kind, name string, object client.Obj
 	return nil
 }
 
-func (l *loader) list(ctx context.Context, k kind, options ...client.ListOption) error {
-	return l.forgive(k, l.each(ctx, k, l.keep, options...))
-}
-
-// each reads a page at a time, so that only one page is ever in memory untrimmed.
-func (l *loader) each(ctx context.Context, k kind, visit func(client.Object), options ...client.ListOption) error {
-	for next := ""; ; {
-		page, _ := k.list.DeepCopyObject().(client.ObjectList)
-		if err := l.client.List(ctx, page, append(options, client.Limit(pageSize), client.Continue(next))...); err != nil {
-			return err
-		}
-		err := meta.EachListItem(page, func(item runtime.Object) error {
-			object, ok := item.(client.Object)
-			if !ok {
-				return fmt.Errorf("%T has no metadata", item)
-			}
-			visit(object)
-			return nil
-		})
-		if next = page.GetContinue(); err != nil || next == "" {
-			return err
-		}
+func (l *loader) list(k kind, options ...client.ListOption) read {
+	return func(ctx context.Context) error {
+		return l.forgive(k, kube.Each(ctx, l.client, k.list, l.keep, options...))
 	}
 }
 

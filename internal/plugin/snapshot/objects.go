@@ -8,7 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/selection"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/internal/store"
@@ -122,11 +121,7 @@ func (t *table) narrow(candidates []client.Object, namespace string, selector la
 			}
 		}
 	}
-	requirements, _ := selector.Requirements()
-	for _, requirement := range requirements {
-		if op := requirement.Operator(); op != selection.Equals && op != selection.In {
-			continue
-		}
+	for _, requirement := range requiredValues(selector) {
 		var lists [][]client.Object
 		size := 0
 		for value := range requirement.Values() {

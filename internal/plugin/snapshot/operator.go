@@ -15,6 +15,7 @@ import (
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
+	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/probe"
 )
 
@@ -64,14 +65,14 @@ func Locate(ctx context.Context, c client.Reader, namespace string) (Operator, e
 	return operator, err
 }
 
-func (l *loader) readOperator(ctx context.Context, namespace string) error {
-	operator, err := Locate(ctx, l.client, namespace)
+func (l *loader) readOperator(ctx context.Context) error {
+	operator, err := Locate(ctx, l.client, l.scope.OperatorNamespace)
 	if err != nil {
 		return err
 	}
-	namespace = operator.Config.Namespace
+	namespace := operator.Config.Namespace
 	own := kind{&appsv1.DeploymentList{}, "the operator's namespace: its default settings are assumed, and its off switch is not seen"}
-	err = l.each(ctx, own, func(object client.Object) {
+	err = kube.Each(ctx, l.client, own.list, func(object client.Object) {
 		if deployment, ok := object.(*appsv1.Deployment); ok {
 			operator.Config = configure(operator.Config, deployment)
 		}
