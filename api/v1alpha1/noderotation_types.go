@@ -220,8 +220,20 @@ type Retirement struct {
 	UID types.UID `json:"uid"`
 	// Since is when the retirement began.
 	Since metav1.Time `json:"since"`
+	// Ended is when it ended, if it has.
+	// +optional
+	Ended metav1.Time `json:"ended,omitzero"`
 	// Capacity is how many of the rotation's nodes were Ready and schedulable then.
 	Capacity int32 `json:"capacity"`
+	// Stranded names the pods that were still on the node as its removal began.
+	// +optional
+	Stranded string `json:"stranded,omitempty"`
+	// Operation is the Compute Engine operation that is deleting the node's instance.
+	// +optional
+	Operation string `json:"operation,omitempty"`
+	// FailedOperations counts those that have failed.
+	// +optional
+	FailedOperations int32 `json:"failedOperations,omitempty"`
 }
 
 // NodeRotationList is a list of NodeRotations.

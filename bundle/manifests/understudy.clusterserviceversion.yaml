@@ -584,14 +584,36 @@ spec:
         path: awaitingReplacement.capacity
         x-descriptors:
         - urn:alm:descriptor:text
+      - description: Ended is when it ended, if it has.
+        displayName: Ended
+        path: awaitingReplacement.ended
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - description: FailedOperations counts those that have failed.
+        displayName: Failed Operations
+        path: awaitingReplacement.failedOperations
+        x-descriptors:
+        - urn:alm:descriptor:text
       - description: Node is the node's name.
         displayName: Node
         path: awaitingReplacement.node
         x-descriptors:
         - urn:alm:descriptor:text
+      - description: Operation is the Compute Engine operation that is deleting the
+          node's instance.
+        displayName: Operation
+        path: awaitingReplacement.operation
+        x-descriptors:
+        - urn:alm:descriptor:text
       - description: Since is when the retirement began.
         displayName: Since
         path: awaitingReplacement.since
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - description: Stranded names the pods that were still on the node as its removal
+          began.
+        displayName: Stranded
+        path: awaitingReplacement.stranded
         x-descriptors:
         - urn:alm:descriptor:text
       - description: UID tells the node from a replacement with the same name.
@@ -647,14 +669,36 @@ spec:
         path: retiring.capacity
         x-descriptors:
         - urn:alm:descriptor:text
+      - description: Ended is when it ended, if it has.
+        displayName: Ended
+        path: retiring.ended
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - description: FailedOperations counts those that have failed.
+        displayName: Failed Operations
+        path: retiring.failedOperations
+        x-descriptors:
+        - urn:alm:descriptor:text
       - description: Node is the node's name.
         displayName: Node
         path: retiring.node
         x-descriptors:
         - urn:alm:descriptor:text
+      - description: Operation is the Compute Engine operation that is deleting the
+          node's instance.
+        displayName: Operation
+        path: retiring.operation
+        x-descriptors:
+        - urn:alm:descriptor:text
       - description: Since is when the retirement began.
         displayName: Since
         path: retiring.since
+        x-descriptors:
+        - urn:alm:descriptor:text
+      - description: Stranded names the pods that were still on the node as its removal
+          began.
+        displayName: Stranded
+        path: retiring.stranded
         x-descriptors:
         - urn:alm:descriptor:text
       - description: UID tells the node from a replacement with the same name.

@@ -13,8 +13,8 @@ import (
 	"understudy.sh/understudy/internal/rotation"
 )
 
-// replacementPatience is how long after its drain's timeout a node may go unreplaced before that is a fault, if no other is due.
-const replacementPatience = 10 * time.Minute
+// replacementPatience is how long after its retirement a node may go unreplaced before that is a fault, if no other is due.
+const replacementPatience = 15 * time.Minute
 
 // due reports whether the next node's time has come. The plan was made just now, so that time is within the hours.
 func (p *pass) due() bool { return p.plan.Due(p.now) }
@@ -77,7 +77,7 @@ func (p *pass) awaitReplacement(ctx context.Context) (bool, error) {
 		p.status.AwaitingReplacement = nil
 		return false, nil
 	}
-	if late := last.Since.Add(p.rule.DrainTimeout + replacementPatience); p.due() || !p.now.Before(late) {
+	if late := last.Ended.Add(replacementPatience); p.due() || !p.now.Before(late) {
 		p.report(capacityMissing(last, p.capacity()))
 	} else {
 		p.report(awaitingReplacement(last))

@@ -39,7 +39,7 @@ type remnant struct {
 
 // drain asks once for the moves and evictions that are still needed, and returns the pods that are left.
 // It lists them from the API server, so that none that has only just landed is overlooked.
-func (p *pass) drain(ctx context.Context, node string, timeout time.Time) ([]remnant, error) {
+func (p *pass) drain(ctx context.Context, node string, pace rotation.Pace) ([]remnant, error) {
 	helper := drain.Helper{
 		Ctx: ctx, Client: p.clientset, Out: io.Discard, ErrOut: io.Discard,
 		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
@@ -50,7 +50,7 @@ func (p *pass) drain(ctx context.Context, node string, timeout time.Time) ([]rem
 	}
 	var left []remnant
 	for _, pod := range list.Pods() {
-		treatment, err := p.treat(ctx, &pod, timeout)
+		treatment, err := p.treat(ctx, &pod, pace.Timeout)
 		if err != nil {
 			treatment = rotation.Treatment{Stays: "cannot be handed over yet: " + err.Error()}
 		}
@@ -65,7 +65,9 @@ func (p *pass) drain(ctx context.Context, node string, timeout time.Time) ([]rem
 	if stopped, err := p.Cache.EverythingReleased(ctx); stopped || err != nil {
 		return nil, cmp.Or(err, errReleased)
 	}
-	p.evict(ctx, left)
+	if !pace.Paused() {
+		p.evict(ctx, left)
+	}
 	return left, nil
 }
 

@@ -16,7 +16,10 @@ import (
 	"understudy.sh/understudy/internal/rotation"
 )
 
-const action = "Rotate"
+const (
+	action     = "Rotate"
+	maxMessage = 4096
+)
 
 // state is what a condition says.
 type state struct {
@@ -54,6 +57,17 @@ func retiring(node string, left []remnant) state {
 		return going("Retiring", "Node %s is being drained", node)
 	}
 	return going("Retiring", "Node %s is being drained: %s", node, describeRemnants(left))
+}
+
+func pause(pace rotation.Pace) string {
+	if !pace.Paused() {
+		return ""
+	}
+	return "The hours have ended, and evictions resume at " + pace.Resumes.UTC().Format(time.RFC3339)
+}
+
+func deleting(node string) state {
+	return going("Retiring", "Node %s is drained, and its instance is being deleted", node)
 }
 
 func awaitingReplacement(last *v1alpha1.Retirement) state {
@@ -130,7 +144,6 @@ func describeRemnants(left []remnant) string {
 
 // report sets a condition, and warns of one that has newly turned false.
 func (p *pass) report(s state) {
-	const maxMessage = 4096
 	condition := metav1.Condition{
 		Type: s.condition, Status: metav1.ConditionTrue, Reason: s.reason, Message: kube.Truncate(s.message, maxMessage),
 		ObservedGeneration: p.rotation.Generation, LastTransitionTime: metav1.NewTime(p.now),
@@ -157,9 +170,9 @@ func began(node *corev1.Node) news {
 	return news{Event: events.Event{Type: corev1.EventTypeNormal, Reason: "Retiring", Action: action, Note: note}, node: node}
 }
 
-func retired(record *v1alpha1.Retirement, left []remnant) news {
-	if len(left) > 0 {
-		note := fmt.Sprintf("Node %s was retired at the end of drainTimeout with pods still on it: %s", record.Node, describeRemnants(left))
+func retired(record *v1alpha1.Retirement) news {
+	if record.Stranded != "" {
+		note := fmt.Sprintf("Node %s was retired at the end of drainTimeout with pods still on it: %s", record.Node, record.Stranded)
 		return news{Event: events.Event{Type: corev1.EventTypeWarning, Reason: "DrainTimedOut", Action: action, Note: note}, outcome: "timed_out"}
 	}
 	note := fmt.Sprintf("Node %s was retired", record.Node)

@@ -2,14 +2,11 @@ package rotation
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/rotation"
 )
@@ -19,11 +16,14 @@ func (p *pass) retire(ctx context.Context, halt state) (ended bool, err error) {
 	record := p.status.Retiring
 	i := slices.IndexFunc(p.cluster, func(node corev1.Node) bool { return node.UID == record.UID })
 	if i < 0 || p.cluster[i].DeletionTimestamp != nil || p.stage(&p.cluster[i]) == rotation.Drained {
-		return p.finish(nil), nil
+		return p.finish(), nil
 	}
 	node := &p.cluster[i]
 	cordoned := rotation.MarksOf(node).Stage == rotation.Draining
 	switch {
+	case record.Operation != "": // It is too late to call it off, and lifting the cordon would only invite pods.
+		p.wake(p.now.Add(retryDelay))
+		return p.afterRemoval(node, p.followDeletion(ctx, node, halt != state{}))
 	case halt != state{}:
 		return p.callOff(node, halt.message), nil
 	case !slices.Contains(p.members, node):
@@ -47,30 +47,26 @@ func (p *pass) retire(ctx context.Context, halt state) (ended bool, err error) {
 }
 
 func (p *pass) drainAndRemove(ctx context.Context, node *corev1.Node) (ended bool, err error) {
-	timeout := p.status.Retiring.Since.Add(p.rule.DrainTimeout)
-	left, err := p.drain(ctx, node.Name, timeout)
+	record := p.status.Retiring
+	pace := p.rule.Pace(node.CreationTimestamp.Time, record.Since.Time, p.now)
+	left, err := p.drain(ctx, node.Name, pace)
 	if err != nil {
 		p.report(retiring(node.Name, nil).with("The last attempt failed: " + err.Error()))
 		return false, err
 	}
 	p.wake(p.now.Add(retryDelay))
-	if slices.ContainsFunc(left, func(pod remnant) bool { return pod.stays || p.now.Before(timeout) }) {
-		p.report(retiring(node.Name, left))
-		p.wake(timeout)
+	if slices.ContainsFunc(left, func(pod remnant) bool { return pod.stays || pace.Paused() || p.now.Before(pace.Timeout) }) {
+		p.report(retiring(node.Name, left).with(pause(pace)))
+		p.wake(pace.Timeout)
 		return false, nil
 	}
-	if err := p.remove(ctx, node); err != nil {
-		if apierrors.IsConflict(err) {
-			return false, err
-		}
-		p.report(removalFailed(node.Name, err))
-		return false, nil
-	}
-	return p.finish(left), nil
+	record.Stranded = kube.Truncate(describeRemnants(left), maxMessage)
+	return p.afterRemoval(node, p.remove(ctx, node))
 }
 
-func (p *pass) finish(left []remnant) bool {
-	p.announce(retired(p.status.Retiring, left))
+func (p *pass) finish() bool {
+	p.status.Retiring.Ended = metav1.NewTime(p.now).Rfc3339Copy()
+	p.announce(retired(p.status.Retiring))
 	p.report(awaitingReplacement(p.status.Retiring))
 	p.status.AwaitingReplacement, p.status.Retiring = p.status.Retiring, nil
 	p.again()
@@ -83,44 +79,4 @@ func (p *pass) callOff(node *corev1.Node, why string) bool {
 	p.status.Retiring = nil
 	p.again()
 	return true
-}
-
-// checkRemoval remembers what canRemove said, since every change to any node brings a pass.
-func (p *pass) checkRemoval(ctx context.Context, node *corev1.Node) rotation.Check {
-	stored, _ := p.checks.Load(p.rotation.Name)
-	check, _ := stored.(rotation.Check)
-	subject := rotation.Subject{Rotation: p.rotation.UID, Generation: p.rotation.Generation, Node: node.UID}
-	check = check.Renewed(subject, p.now, func() error { return p.canRemove(ctx, node) })
-	p.checks.Store(p.rotation.Name, check)
-	return check
-}
-
-// canRemove returns why a node could not be removed, as far as that is known without trying.
-func (p *pass) canRemove(ctx context.Context, node *corev1.Node) error {
-	if p.rotation.Spec.Removal == v1alpha1.RemovalNone {
-		return nil
-	}
-	err := p.clientset.CoreV1().Nodes().Delete(ctx, node.Name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
-	switch {
-	case apierrors.IsForbidden(err):
-		return fmt.Errorf("the node-removal component grants the right to delete nodes: %w", err)
-	case err != nil && !apierrors.IsNotFound(err):
-		return err
-	case p.rotation.Spec.Removal == v1alpha1.RemovalDeleteGCEInstance:
-		return p.GCE.Check(ctx, node)
-	}
-	return nil
-}
-
-func (p *pass) remove(ctx context.Context, node *corev1.Node) error {
-	switch p.rotation.Spec.Removal {
-	case v1alpha1.RemovalNone:
-		return rotation.Mark(ctx, p.Client, node, rotation.Marks{Rotation: p.rotation.Name, Stage: rotation.Drained})
-	case v1alpha1.RemovalDeleteGCEInstance:
-		// The instance goes first: with its Node gone, a failure would leave it running where nobody sees it.
-		if err := p.GCE.DeleteInstance(ctx, node); err != nil {
-			return err
-		}
-	}
-	return kube.Delete(ctx, p.Client, node.DeepCopy())
 }

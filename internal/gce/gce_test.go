@@ -11,11 +11,12 @@ import (
 
 func TestOnlyComputeEngineCanSayThatAnInstanceIsGone(t *testing.T) {
 	g := NewWithT(t)
-	answer := func(code int, body string) error {
-		return refusalIn(&http.Response{StatusCode: code, Status: http.StatusText(code), Body: io.NopCloser(strings.NewReader(body))})
+	read := func(code int, body string) (answer, error) {
+		return operationIn(&http.Response{StatusCode: code, Status: http.StatusText(code), Body: io.NopCloser(strings.NewReader(body))})
 	}
-	g.Expect(answer(http.StatusOK, `{"kind":"compute#operation"}`)).To(Succeed())
-	g.Expect(answer(http.StatusNotFound, `{"error":{"code":404,"message":"The resource 'pool-1' was not found"}}`)).To(Succeed())
-	g.Expect(answer(http.StatusNotFound, `<html>Not Found</html>`)).To(MatchError(ContainSubstring("not Compute Engine's")))
-	g.Expect(answer(http.StatusForbidden, `{"error":{"code":403,"message":"No permission"}}`)).To(MatchError("Forbidden: No permission"))
+	g.Expect(read(http.StatusOK, `{"kind":"compute#operation","name":"operation-1"}`)).To(HaveField("Name", "operation-1"))
+	g.Expect(read(http.StatusNotFound, `{"error":{"code":404,"message":"The resource 'pool-1' was not found"}}`)).To(BeZero())
+	g.Expect(read(http.StatusOK, `<html>Sign in</html>`)).Error().To(MatchError(ContainSubstring("not Compute Engine's")))
+	g.Expect(read(http.StatusNotFound, `<html>Not Found</html>`)).Error().To(MatchError(ContainSubstring("not Compute Engine's")))
+	g.Expect(read(http.StatusForbidden, `{"error":{"code":403,"message":"No permission"}}`)).Error().To(MatchError("Forbidden: No permission"))
 }

@@ -102,12 +102,17 @@ func (c Calendar) End(at int64) int64 { return c.spans[c.firstEndingAfter(at)].e
 
 // Midpoint returns the second by which half of the allowed time between two others has passed.
 func (c Calendar) Midpoint(from, to int64) int64 {
-	half := (c.elapsedAt(from) + c.elapsedAt(to)) / 2
-	i := sort.Search(len(c.spans), func(i int) bool { return c.elapsed[i+1] > half })
+	return c.After(from, (c.elapsedAt(to)-c.elapsedAt(from))/2)
+}
+
+// After returns the allowed second by which so many others have passed since a time, or Never.
+func (c Calendar) After(from, seconds int64) int64 {
+	elapsed := c.elapsedAt(from) + seconds
+	i := sort.Search(len(c.spans), func(i int) bool { return c.elapsed[i+1] > elapsed })
 	if i == len(c.spans) {
 		return Never
 	}
-	return c.spans[i].start + half - c.elapsed[i]
+	return c.spans[i].start + elapsed - c.elapsed[i]
 }
 
 func (c Calendar) elapsedAt(at int64) int64 {

@@ -248,12 +248,28 @@ spec:
                       Ready and schedulable then.
                     format: int32
                     type: integer
+                  ended:
+                    description: Ended is when it ended, if it has.
+                    format: date-time
+                    type: string
+                  failedOperations:
+                    description: FailedOperations counts those that have failed.
+                    format: int32
+                    type: integer
                   node:
                     description: Node is the node's name.
+                    type: string
+                  operation:
+                    description: Operation is the Compute Engine operation that is
+                      deleting the node's instance.
                     type: string
                   since:
                     description: Since is when the retirement began.
                     format: date-time
+                    type: string
+                  stranded:
+                    description: Stranded names the pods that were still on the node
+                      as its removal began.
                     type: string
                   uid:
                     description: UID tells the node from a replacement with the same
@@ -370,12 +386,28 @@ spec:
                       Ready and schedulable then.
                     format: int32
                     type: integer
+                  ended:
+                    description: Ended is when it ended, if it has.
+                    format: date-time
+                    type: string
+                  failedOperations:
+                    description: FailedOperations counts those that have failed.
+                    format: int32
+                    type: integer
                   node:
                     description: Node is the node's name.
+                    type: string
+                  operation:
+                    description: Operation is the Compute Engine operation that is
+                      deleting the node's instance.
                     type: string
                   since:
                     description: Since is when the retirement began.
                     format: date-time
+                    type: string
+                  stranded:
+                    description: Stranded names the pods that were still on the node
+                      as its removal began.
                     type: string
                   uid:
                     description: UID tells the node from a replacement with the same
