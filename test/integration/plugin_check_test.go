@@ -120,9 +120,11 @@ var _ = Describe("kubectl understudy check", func() {
 			return And(HaveField("Workload.Name", workload), HaveField("Message", ContainSubstring(message)))
 		}
 
-		rolling := cluster.Deploy(ctx, "rolling", Deployment(func(d *appsv1.Deployment) { d.Spec.MinReadySeconds = 3600 }))
+		rolling := cluster.Deploy(ctx, "rolling")
 		rolling.AllowSpecWrites()
-		rolling.Change(ctx, func(d *appsv1.Deployment) { d.Spec.Template.Spec.NodeName = cluster.NodeName("b") })
+		rolling.Change(ctx, func(d *appsv1.Deployment) {
+			d.Spec.MinReadySeconds, d.Spec.Template.Spec.NodeName = 500, cluster.NodeName("b")
+		})
 		rolling.AwaitReplacement(ctx).BecomeReady(ctx)
 		for _, node := range []string{"a", "b"} {
 			runOwned("StatefulSet", "db", node, map[string]string{appsv1.StatefulSetPodNameLabel: "db-" + node})
