@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
 	"runtime"
 	"testing"
@@ -34,11 +33,8 @@ func fetchPromtool(t *testing.T, added string) (program, output string, err erro
 	defer server.Close()
 
 	program = t.TempDir() + "/tool/promtool"
-	cmd := exec.CommandContext(t.Context(), "make", "-C", "..", "APT=", "PROMETHEUS_VERSION=1.2.3",
-		"PROMETHEUS_RELEASES="+server.URL, "PROMTOOL="+program, program)
-	cmd.Env = append(os.Environ(), "MAKEFLAGS=")
-	combined, err := cmd.CombinedOutput()
-	return program, string(combined), err
+	output, err = runMake(t, nil, "APT=", "PROMETHEUS_VERSION=1.2.3", "PROMETHEUS_RELEASES="+server.URL, "PROMTOOL="+program, program)
+	return program, output, err
 }
 
 func TestFetchesPromtoolFromARelease(t *testing.T) {

@@ -40,11 +40,18 @@ func releases(t *testing.T, tampered, missing string) string {
 func fetch(t *testing.T, url string, env ...string) (tools, output string, err error) {
 	t.Helper()
 	tools = t.TempDir()
-	cmd := exec.CommandContext(t.Context(), "make", "-C", "..", "MICROMAMBA=", "TOOLS_DIR="+tools, "KUBERNETES_VERSION=1.2.3",
+	output, err = runMake(t, env, "MICROMAMBA=", "TOOLS_DIR="+tools, "KUBERNETES_VERSION=1.2.3",
 		"KUBERNETES_BIN="+tools+"/kubernetes", "KUBERNETES_RELEASES="+url, tools+"/kubernetes/kubectl")
+	return tools, output, err
+}
+
+// runMake runs the repository's Makefile, without the flags of any make that runs this test.
+func runMake(t *testing.T, env []string, args ...string) (output string, err error) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "make", append([]string{"-C", ".."}, args...)...)
 	cmd.Env = append(append(os.Environ(), "MAKEFLAGS="), env...)
 	combined, err := cmd.CombinedOutput()
-	return tools, string(combined), err
+	return string(combined), err
 }
 
 func linuxOnly(t *testing.T) {

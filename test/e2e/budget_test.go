@@ -39,15 +39,7 @@ var _ = Describe("The legacy-budget overlay", Ordered, func() {
 	})
 
 	It("loses no request in a drain", func(ctx SpecContext) {
-		node := web.Original.Spec.NodeName
-		load := web.StartLoad(ctx, lab.NodeOtherThan(node), 50)
-
-		took := lab.Drain(ctx, node)
-		web.AwaitOnlyPod(ctx)
-
-		tally := load.Stop(ctx)
-		AddReportEntry("Drain", took)
-		AddReportEntry("Traffic", tally)
+		tally := drainUnderLoad(ctx, web)
 		Expect(tally.Lost).To(BeZero(), tally.String())
 	})
 

@@ -3,43 +3,32 @@
 package e2e_test
 
 import (
+	"context"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/test/e2e/rig"
+	"understudy.sh/understudy/test/e2e/traffic"
 )
 
 var _ = Describe("Draining the node of a one-replica Deployment under 50 requests a second", func() {
 	// Without this, the other specs' zero could mean that the load sees nothing.
 	It("loses requests when it is unprotected", func(ctx SpecContext) {
-		node := lab.Nodes[0]
-		web := lab.Deploy(ctx, node)
-		load := web.StartLoad(ctx, lab.NodeOtherThan(node), 50)
-
-		took := lab.Drain(ctx, node)
-		web.AwaitOnlyPod(ctx)
-
-		tally := load.Stop(ctx)
-		AddReportEntry("Drain", took)
-		AddReportEntry("Traffic", tally)
-		Expect(tally.Lost).NotTo(BeZero())
+		Expect(drainUnderLoad(ctx, lab.Deploy(ctx, lab.Nodes[0])).Lost).NotTo(BeZero())
 	})
 
 	It("loses none when it is protected, with one new pod and no write to the Deployment", func(ctx SpecContext) {
 		node := lab.Nodes[0]
 		web := lab.Deploy(ctx, node).Protect(ctx)
-		load := web.StartLoad(ctx, lab.NodeOtherThan(node), 50)
 		record := web.Record(ctx)
 
-		took := lab.Drain(ctx, node)
-		standIn := web.AwaitOnlyPod(ctx)
+		tally := drainUnderLoad(ctx, web)
 
-		tally, history := load.Stop(ctx), record()
+		standIn, history := web.AwaitOnlyPod(ctx), record()
 		available := history.Pods[standIn.Name].Ready.Add(v1alpha1.DefaultSettleSeconds * time.Second)
-		AddReportEntry("Drain", took)
-		AddReportEntry("Traffic", tally)
 		AddReportEntry("From the stand-in available to the original terminating", history.Pods[web.Original.Name].Terminating.Sub(available))
 		Expect(tally.Lost).To(BeZero(), tally.String())
 		Expect(standIn.Spec.NodeName).NotTo(Equal(node))
@@ -52,17 +41,24 @@ var _ = Describe("Draining the node of a one-replica Deployment under 50 request
 		leader := lab.Leader(ctx)
 		node := leader.Spec.NodeName
 		web := lab.Deploy(ctx, node).Protect(ctx)
-		load := web.StartLoad(ctx, lab.NodeOtherThan(node), 50)
 		record := web.Record(ctx)
 
-		took := lab.Drain(ctx, node)
-		web.AwaitOnlyPod(ctx)
+		tally := drainUnderLoad(ctx, web)
 
-		tally := load.Stop(ctx)
-		AddReportEntry("Drain", took)
-		AddReportEntry("Traffic", tally)
 		Expect(tally.Lost).To(BeZero(), tally.String())
 		Expect(record()).To(And(HaveField("Pods", HaveLen(2)), HaveField("FewestAvailable", BeEquivalentTo(1))))
 		Expect(lab.Leader(ctx).Spec.NodeName).NotTo(Equal(node))
 	})
 })
+
+// drainUnderLoad drains the original's node under 50 requests a second, which go on until one pod is left.
+func drainUnderLoad(ctx context.Context, web *rig.Web) traffic.Tally {
+	GinkgoHelper()
+	node := web.Original.Spec.NodeName
+	load := web.StartLoad(ctx, lab.NodeOtherThan(node), 50)
+	AddReportEntry("Drain", lab.Drain(ctx, node))
+	web.AwaitOnlyPod(ctx)
+	tally := load.Stop(ctx)
+	AddReportEntry("Traffic", tally)
+	return tally
+}

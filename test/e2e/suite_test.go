@@ -5,23 +5,16 @@ package e2e_test
 
 import (
 	"testing"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
 
 	"understudy.sh/understudy/test/e2e/rig"
+	"understudy.sh/understudy/test/story"
 )
 
 var lab *rig.Rig
 
-func TestEndToEnd(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(rig.Patience)
-	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	EnforceDefaultTimeoutsWhenUsingContexts()
-	RunSpecs(t, "End to end")
-}
+func TestEndToEnd(t *testing.T) { story.Run(t, "End to end", rig.Patience) }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
 	lab = rig.Connect(ctx)

@@ -17,17 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/test/cluster"
+	"understudy.sh/understudy/test/story"
 )
 
 var installed *cluster.Cluster
 
-func TestInstall(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(2 * time.Minute)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	EnforceDefaultTimeoutsWhenUsingContexts()
-	RunSpecs(t, "Install")
-}
+func TestInstall(t *testing.T) { story.Run(t, "Install", 2*time.Minute) }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
 	var err error

@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"understudy.sh/understudy/api/v1alpha1"
@@ -83,9 +82,3 @@ var _ = Describe("Beside an autoscaler", func() {
 		Expect(web.Pods(ctx)[0].Spec.Containers[0].Resources.Requests).To(Equal(resized))
 	})
 })
-
-// tryPod creates a pod in a dry run, to see what admission makes of one.
-func tryPod(ctx context.Context) (*corev1.Pod, error) {
-	pod := &corev1.Pod{ObjectMeta: cluster.Meta("trial"), Spec: cluster.PodTemplate("trial").Spec}
-	return pod, cluster.Client.Create(ctx, pod, client.DryRunAll)
-}

@@ -9,7 +9,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,13 +22,10 @@ var _ = Describe("The webhook's certificate", Isolated(OperatorReplicas(2)), fun
 	secret := func() *corev1.Secret {
 		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Operator().Namespace(), Name: certs.DefaultSecret}}
 	}
-	configuration := func() *admissionv1.ValidatingWebhookConfiguration {
-		return &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: certs.DefaultConfiguration}}
-	}
 	// served shakes hands with every replica as the API server would. Its own open connections would hide a distrusted certificate.
 	served := func(ctx context.Context) (signatures []string) {
 		GinkgoHelper()
-		current, roots := configuration(), x509.NewCertPool()
+		current, roots := ownWebhookConfiguration(), x509.NewCertPool()
 		cluster.Refresh(ctx, current)
 		roots.AppendCertsFromPEM(current.Webhooks[0].ClientConfig.CABundle)
 		dialer := tls.Dialer{Config: &tls.Config{RootCAs: roots, ServerName: certs.DefaultService + "." + cluster.Operator().Namespace() + ".svc"}}
@@ -71,7 +67,7 @@ var _ = Describe("The webhook's certificate", Isolated(OperatorReplicas(2)), fun
 		Expect(evictions.NotHeld).To(BeEmpty())
 
 		By("wiping the CA bundle, as kubectl replace does")
-		before, wiped := served(ctx), configuration()
+		before, wiped := served(ctx), ownWebhookConfiguration()
 		cluster.Update(ctx, wiped, func() { wiped.Webhooks[0].ClientConfig.CABundle = nil })
 		Eventually(ctx, func() []byte {
 			cluster.Refresh(ctx, wiped)

@@ -4,25 +4,18 @@ package integration_test
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/test/cluster/apiproxy"
 	. "understudy.sh/understudy/test/story"
 )
-
-// ofMove is true for the writes that carry a move forward.
-func ofMove(write apiproxy.Write) bool {
-	return !write.Housekeeping() && (write.Resource == "pods" || write.Resource == "handovers")
-}
 
 var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags("--no-leader-elect")), func() {
 	// killedAtEveryWrite drives one move with an operator that dies as each of its writes lands, and never hears the answer.
@@ -89,56 +82,5 @@ var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags
 			web.AwaitStandIn(ctx).BecomeReady(ctx)
 		}()
 		killedAtEveryWrite(ctx, web)
-	})
-})
-
-var _ = Describe("When the API server fails the operator's writes", Isolated(Proxied()), func() {
-	It("evictions stay held, and each move completes with one stand-in", func(ctx SpecContext) {
-		workloads := cluster.DeployMany(ctx, 5, "web", Protected(Settle(0)))
-		var writes atomic.Int32
-		cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
-			n := writes.Add(1)
-			if !ofMove(write) || n%3 != 0 { // One in three is lost, and another loses its answer.
-				forward()
-			}
-			if !ofMove(write) || n%3 == 1 {
-				return nil
-			}
-			return apierrors.NewInternalError(fmt.Errorf("fault %d", n))
-		})
-		cluster.Cordon(ctx, "a")
-		for _, workload := range workloads {
-			Eventually(ctx, func() []v1alpha1.Handover {
-				Expect(workload.Original(ctx).Evict(ctx)).To(BeHeld())
-				return workload.Handovers(ctx)
-			}).Should(ConsistOf(HaveField("Spec.Trigger", v1alpha1.TriggerDrain)))
-		}
-
-		// Only the stand-ins get Ready, or a ReplicaSet's own pod could beat an adoption that keeps failing.
-		for _, workload := range workloads {
-			workload.AwaitStandIn(ctx).BecomeReady(ctx)
-		}
-		for _, workload := range workloads {
-			workload.AwaitMoved(ctx)
-			Expect(workload.StandInsCreated()).To(Equal(1))
-		}
-	})
-
-	It("an eviction is held although its record is slow, and the record still lands", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", Protected())
-		answered := make(chan struct{})
-		cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
-			if ofMove(write) {
-				<-answered
-			}
-			forward()
-			return nil
-		})
-
-		answer := web.Original(ctx).Evict(ctx)
-		close(answered)
-
-		Expect(answer).To(BeHeld())
-		web.AwaitStandIn(ctx)
 	})
 })

@@ -122,34 +122,3 @@ var _ = Describe("An early start", func() {
 		Expect(web.Originals(ctx)).To(HaveExactElements(HaveLeft(), BeServing()))
 	})
 })
-
-var _ = Describe("A drainer that gives up", func() {
-	It("finds the move done when it returns, if it had only tainted the node", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
-		taint := corev1.Taint{Key: "ToBeDeletedByClusterAutoscaler"}
-		cluster.Taint(ctx, "a", taint)
-		Expect(web.Original(ctx).Evict(ctx)).To(BeHeld())
-		standIn := web.AwaitStandIn(ctx)
-
-		cluster.Untaint(ctx, "a", taint.Key)
-		Consistently(ctx, web.StandIns).Should(HaveLen(1))
-		standIn.BecomeReady(ctx)
-
-		Eventually(ctx, web.Pods).Should(ConsistOf(And(BeAdopted(), BeOn("b", "c"))))
-		Expect(web.PodsCreated()).To(Equal(1))
-	})
-
-	It("calls the move off by lifting its cordon, and the next drain is held afresh", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
-		web.StartMove(ctx)
-		first := web.AwaitStandIn(ctx)
-		cluster.Uncordon(ctx, "a")
-
-		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverCalledOff, v1alpha1.ReasonDrainEnded))
-		Eventually(ctx, first.Current).Should(HaveLeft())
-
-		drain := cluster.Drain(ctx, "a")
-		web.AwaitStandIn(ctx, first).BecomeReady(ctx)
-		Eventually(drain).Should(HaveFinished())
-	})
-})

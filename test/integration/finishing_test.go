@@ -11,7 +11,6 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -123,114 +122,5 @@ var _ = Describe("Finishing a move", func() {
 		relented.Store(true)
 		Eventually(ctx, web.Original).Should(HaveLeft())
 		Expect(web.PodsCreated()).To(Equal(1))
-	})
-})
-
-var _ = Describe("Under a user's budget", func() {
-	for _, test := range []struct {
-		name string
-		add  func(context.Context, *Workload)
-	}{
-		{"maxUnavailable: 0", func(ctx context.Context, w *Workload) { w.AddBudget(ctx, MaxUnavailable("0")) }},
-		{"minAvailable: 100%", func(ctx context.Context, w *Workload) { w.AddBudget(ctx, MinAvailable("100%")) }},
-	} {
-		It("a move completes with "+test.name, func(ctx SpecContext) {
-			web := cluster.Deploy(ctx, "web", StartUp(time.Second), Protected())
-			test.add(ctx, web)
-
-			web.Move(ctx)
-			Expect(web.PodsCreated()).To(Equal(1))
-		})
-	}
-
-	It("one that cannot be met is named, and gets no second stand-in", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(Settle(0)))
-		budget := web.AddBudget(ctx, MinAvailable("2"))
-		drain := cluster.Drain(ctx, "a")
-
-		Eventually(ctx, web.Handover).Should(And(
-			HavePhase(v1alpha1.HandoverAvailable, v1alpha1.ReasonWaitingForBudget), HaveField("Status.Message", ContainSubstring("PodDisruptionBudget web"))))
-		Consistently(drain).ShouldNot(HaveFinished())
-		Expect(web.PodsCreated()).To(Equal(1))
-
-		cluster.Delete(ctx, budget)
-		Eventually(drain).Should(HaveFinished())
-	})
-
-	It("moves that finish together take no more than it allows", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", Replicas(2), Protected(Settle(0), Surge(2)))
-		web.AddBudget(ctx, MinAvailable("3"))
-		for _, original := range web.Originals(ctx) {
-			Expect(original.Evict(ctx)).To(BeHeld())
-		}
-		Eventually(ctx, web.StandIns).Should(HaveLen(2))
-		for _, standIn := range web.StandIns(ctx) {
-			standIn.BecomeReady(ctx)
-		}
-
-		Eventually(ctx, web.Handovers).Should(ConsistOf(HavePhase(v1alpha1.HandoverCompleted), HavePhase(v1alpha1.HandoverAvailable)))
-		Consistently(ctx, web.Pods).Should(HaveLen(3))
-	})
-
-	It("workloads that share one all move", func(ctx SpecContext) {
-		workloads := cluster.DeployMany(ctx, 3, "web", StartUp(time.Second), Protected(Settle(0)))
-		shared := MaxUnavailable("0")
-		shared.Selector = &metav1.LabelSelector{}
-		workloads[0].AddBudget(ctx, shared)
-
-		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
-		for _, workload := range workloads {
-			Eventually(ctx, workload.Pods).Should(ConsistOf(And(BeAdopted(), BeServing())))
-		}
-	})
-})
-
-var _ = Describe("When the stand-in's node is drained too", func() {
-	It("an unready stand-in goes, and another is made", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
-		first := cluster.Drain(ctx, "a")
-		standIn := web.AwaitStandIn(ctx)
-		Eventually(ctx, standIn.Current).Should(BeOn("b", "c"))
-
-		Eventually(cluster.Drain(ctx, standIn.Current(ctx).Node())).Should(HaveFinished())
-		web.AwaitStandIn(ctx, standIn).BecomeReady(ctx)
-		Eventually(first).Should(HaveFinished())
-	})
-
-	It("a Ready one is held until it has taken over, and then moves in its turn", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(Settle(time.Hour)))
-		first := cluster.Drain(ctx, "a")
-		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverStarting, v1alpha1.ReasonSettling))
-		second := cluster.Drain(ctx, web.AwaitStandIn(ctx).Node())
-		Eventually(second.Output).Should(ContainSubstring("this pod stands in for"))
-
-		web.Configure(ctx, Settle(0))
-		Eventually(first).Should(HaveFinished())
-		Eventually(second).Should(HaveFinished())
-		Eventually(ctx, web.Pods).Should(ConsistOf(BeServing()))
-	})
-})
-
-var _ = Describe("When the original goes first", func() {
-	It("the ReplicaSet takes the stand-in, which has a head start", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", Protected())
-		cluster.Drain(ctx, "a")
-		standIn := web.AwaitStandIn(ctx)
-		Eventually(ctx, standIn.Current).Should(HaveField("Status.Phase", corev1.PodRunning))
-		cluster.Fill(ctx, "b", "c") // Between two running pods of the same second, the ReplicaSet would choose by chance.
-
-		web.AllowDipTo(0)
-		cluster.Delete(ctx, web.Original(ctx).Pod)
-
-		Eventually(ctx, web.Pods).Should(ConsistOf(And(HaveField("Name", standIn.Name), BeAdopted())))
-	})
-
-	It("a ReplicaSet that has shrunk does not", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", Protected())
-		cluster.Drain(ctx, "a")
-		web.AwaitStandIn(ctx)
-
-		web.Scale(ctx, 0)
-		Eventually(ctx, web.Pods).Should(BeEmpty())
 	})
 })

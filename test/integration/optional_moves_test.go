@@ -3,7 +3,6 @@
 package integration_test
 
 import (
-	"context"
 	"sync"
 	"time"
 
@@ -13,11 +12,6 @@ import (
 	"understudy.sh/understudy/api/v1alpha1"
 	. "understudy.sh/understudy/test/story"
 )
-
-func moveByHand(ctx context.Context, name, pod string) {
-	GinkgoHelper()
-	cluster.Create(ctx, &v1alpha1.Handover{ObjectMeta: cluster.Meta(name), Spec: v1alpha1.HandoverSpec{PodName: pod}})
-}
 
 var _ = Describe("A hand-made Handover", func() {
 	It("moves a pod to another node, protected or not", func(ctx SpecContext) {

@@ -9,7 +9,9 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
@@ -37,4 +39,10 @@ func otherWebhook(ctx context.Context, resource string, handler admission.Handle
 			AdmissionReviewVersions: []string{"v1"},
 		}},
 	})
+}
+
+// tryPod creates a pod in a dry run, to see what admission makes of one.
+func tryPod(ctx context.Context) (*corev1.Pod, error) {
+	pod := &corev1.Pod{ObjectMeta: cluster.Meta("trial"), Spec: cluster.PodTemplate("trial").Spec}
+	return pod, cluster.Client.Create(ctx, pod, client.DryRunAll)
 }

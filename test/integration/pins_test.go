@@ -45,11 +45,6 @@ func carryNoPinMark() OmegaMatcher {
 	return HaveField("Annotations", Not(Or(HaveKey(kube.AnnotationSafeToEvict), HaveKey(kube.AnnotationDoNotDisrupt))))
 }
 
-// answerFor returns a function for Eventually that asks what a pod's eviction would be answered.
-func answerFor(pod *Pod) func(context.Context) Answer {
-	return func(ctx context.Context) Answer { return pod.Evict(ctx, DryRun) }
-}
-
 var _ = Describe("A pin", func() {
 	applySample := func(ctx context.Context, name string) {
 		GinkgoHelper()

@@ -12,18 +12,14 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"understudy.sh/understudy/internal/certs"
 	"understudy.sh/understudy/internal/probe"
 	. "understudy.sh/understudy/test/story"
 )
 
 var _ = Describe("When the API server does not reach the webhook", Isolated(), func() {
 	reachable := cluster.Metric("understudy_webhook_reachable")
-	configuration := func() *admissionv1.ValidatingWebhookConfiguration {
-		return &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: certs.DefaultConfiguration}}
-	}
 	reconfigure := func(ctx context.Context, change func(*admissionv1.ValidatingWebhook)) {
-		object := configuration()
+		object := ownWebhookConfiguration()
 		cluster.Update(ctx, object, func() { change(&object.Webhooks[0]) })
 	}
 
@@ -59,7 +55,7 @@ var _ = Describe("When the API server does not reach the webhook", Isolated(), f
 		Expect(reachable(ctx)).To(BeEquivalentTo(1))
 
 		By("timing out")
-		working := configuration()
+		working := ownWebhookConfiguration()
 		cluster.Refresh(ctx, working)
 		silent, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 		Expect(err).NotTo(HaveOccurred())
@@ -70,7 +66,7 @@ var _ = Describe("When the API server does not reach the webhook", Isolated(), f
 		Eventually(ctx, web.Understudy).Should(reportUnprotected(probe.ReasonTimedOut, Saying("firewall")))
 
 		By("having no configuration")
-		cluster.Delete(ctx, configuration())
+		cluster.Delete(ctx, ownWebhookConfiguration())
 		Eventually(ctx, web.Understudy).Should(reportUnprotected(probe.ReasonNotConfigured))
 
 		By("having one that OLM has named")

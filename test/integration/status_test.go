@@ -8,7 +8,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -117,13 +116,7 @@ var _ = Describe("An Understudy's status", func() {
 	})
 
 	It("warns of anti-affinity until a node is free, and quotes the scheduler meanwhile", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", Replicas(3), OnNode("a", "b", "c"), Protected(), Template(func(template *corev1.PodTemplateSpec) {
-			template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-				RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
-					{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: template.Labels}},
-				},
-			}}
-		}))
+		web := cluster.Deploy(ctx, "web", Replicas(3), OnNode("a", "b", "c"), Protected(), apart)
 		Eventually(ctx, web.Understudy).Should(And(reportProtected(), reportObstructed(decide.ReasonAntiAffinity)))
 
 		cluster.Drain(ctx, "a")

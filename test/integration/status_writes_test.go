@@ -4,9 +4,7 @@ package integration_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -14,30 +12,8 @@ import (
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
-	"understudy.sh/understudy/test/cluster/apiproxy"
 	. "understudy.sh/understudy/test/story"
 )
-
-// recordWrites returns a function that lists the operator's writes from now on, other than housekeeping and a new leader's event.
-func recordWrites() func() []string {
-	var mu sync.Mutex
-	var writes []string
-	namespace := cluster.Operator().Namespace()
-	cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
-		defer forward() // Last, so that a write whose effect has been seen is on the list.
-		mu.Lock()
-		defer mu.Unlock()
-		if !write.Housekeeping() && (write.Resource != "events" || write.Namespace != namespace) {
-			writes = append(writes, write.String())
-		}
-		return nil
-	})
-	return func() []string {
-		mu.Lock()
-		defer mu.Unlock()
-		return slices.Clone(writes)
-	}
-}
 
 var _ = Describe("Status", Isolated(Proxied()), func() {
 	It("costs few writes in a move, and none for pod churn or a restart", func(ctx SpecContext) {

@@ -5,10 +5,11 @@ package integration_test
 
 import (
 	"testing"
+	"time"
 
 	. "understudy.sh/understudy/test/story"
 )
 
 var cluster = Suite()
 
-func TestIntegration(t *testing.T) { Run(t, "Integration") }
+func TestIntegration(t *testing.T) { Run(t, "Integration", time.Minute) }

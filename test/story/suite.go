@@ -25,8 +25,8 @@ import (
 // Far above Kubernetes' default, since many specs share the controllers.
 const controllerQPS = 500
 
-// Run runs a suite's specs, with timeouts that allow for a busy machine.
-func Run(t *testing.T, description string) {
+// Run runs a suite's specs. patience bounds each Eventually, and has to allow for a busy machine.
+func Run(t *testing.T, description string, patience time.Duration) {
 	t.Helper()
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
@@ -36,7 +36,7 @@ func Run(t *testing.T, description string) {
 		_, isError := value.(error)
 		return "", isError
 	})
-	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultEventuallyTimeout(patience)
 	SetDefaultEventuallyPollingInterval(150 * time.Millisecond)
 	SetDefaultConsistentlyDuration(2 * time.Second)
 	SetDefaultConsistentlyPollingInterval(150 * time.Millisecond)

@@ -18,6 +18,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,16 +26,11 @@ import (
 	"understudy.sh/understudy/test/cluster"
 	"understudy.sh/understudy/test/drainer"
 	"understudy.sh/understudy/test/e2e/rig"
+	"understudy.sh/understudy/test/story"
 	"understudy.sh/understudy/test/v03"
 )
 
-func TestUpgradeInPlace(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(3 * time.Minute)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	EnforceDefaultTimeoutsWhenUsingContexts()
-	RunSpecs(t, "Upgrade in place")
-}
+func TestUpgradeInPlace(t *testing.T) { story.Run(t, "Upgrade in place", 3*time.Minute) }
 
 var _ = Describe("The bundle's contents, installed over v0.3's", Ordered, func() {
 	var (
@@ -58,10 +54,11 @@ var _ = Describe("The bundle's contents, installed over v0.3's", Ordered, func()
 		Expect(v03.Protect(ctx, c.Client, v03.Understudy(deployment))).Error().NotTo(HaveOccurred())
 		return deployment, &pods[0]
 	}
-	statusOf := func(object client.Object) func(context.Context) (*v1alpha1.ProtectionStatus, error) {
-		return func(ctx context.Context) (*v1alpha1.ProtectionStatus, error) {
+	protected := story.HaveCondition(v1alpha1.ConditionProtected, metav1.ConditionTrue)
+	understudyOf := func(object client.Object) func(context.Context) (*v1alpha1.Understudy, error) {
+		return func(ctx context.Context) (*v1alpha1.Understudy, error) {
 			var understudy v1alpha1.Understudy
-			return &understudy.Status, c.Client.Get(ctx, client.ObjectKeyFromObject(object), &understudy)
+			return &understudy, c.Client.Get(ctx, client.ObjectKeyFromObject(object), &understudy)
 		}
 	}
 
@@ -108,7 +105,7 @@ var _ = Describe("The bundle's contents, installed over v0.3's", Ordered, func()
 			var budgets policyv1.PodDisruptionBudgetList
 			g.Expect(c.Client.List(ctx, &budgets, client.InNamespace("default"))).To(Succeed())
 			g.Expect(budgets.Items).To(BeEmpty())
-			g.Expect(statusOf(web)(ctx)).To(And(HaveField("Mechanism", v1alpha1.MechanismHold), haveCondition(v1alpha1.ConditionProtected, "True")))
+			g.Expect(understudyOf(web)(ctx)).To(And(HaveField("Status.Mechanism", v1alpha1.MechanismHold), protected))
 		}).Should(Succeed())
 
 		evictions := stopEvicting()
@@ -127,10 +124,8 @@ var _ = Describe("The bundle's contents, installed over v0.3's", Ordered, func()
 	})
 
 	It("report an object that only v0.3's schema would admit, and go on protecting its workload", func(ctx SpecContext) {
-		Eventually(ctx, statusOf(odd)).Should(And(
-			haveCondition(v1alpha1.ConditionProtected, "True"),
-			HaveField("Conditions", ContainElement(HaveField("Message", ContainSubstring("readinessDeadlineSeconds is 0")))),
-		))
+		Eventually(ctx, understudyOf(odd)).Should(And(
+			protected, story.HaveCondition(v1alpha1.ConditionUnobstructed, metav1.ConditionFalse, story.Saying("readinessDeadlineSeconds is 0"))))
 	})
 
 	It("hand a pod over with the bundle's rights alone", func(ctx SpecContext) {
@@ -155,10 +150,6 @@ var _ = Describe("The bundle's contents, installed over v0.3's", Ordered, func()
 		}
 	})
 })
-
-func haveCondition(kind, status string) OmegaMatcher {
-	return HaveField("Conditions", ContainElement(And(HaveField("Type", kind), HaveField("Status", BeEquivalentTo(status)))))
-}
 
 func podsOf(ctx context.Context, c *cluster.Cluster, deployment *appsv1.Deployment) []corev1.Pod {
 	GinkgoHelper()

@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"testing"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -16,24 +15,20 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/test/cluster"
 	"understudy.sh/understudy/test/drainer"
 	"understudy.sh/understudy/test/e2e/rig"
+	"understudy.sh/understudy/test/story"
 	"understudy.sh/understudy/test/v03"
 )
 
 var lab *rig.Rig
 
-func TestOLM(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(rig.Patience)
-	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	EnforceDefaultTimeoutsWhenUsingContexts()
-	RunSpecs(t, "OLM")
-}
+func TestOLM(t *testing.T) { story.Run(t, "OLM", rig.Patience) }
 
 var _ = Describe("Under OLM, Understudy", Ordered, func() {
 	var (
@@ -149,7 +144,7 @@ func awaitMechanism(ctx context.Context, web *rig.Web, mechanism v1alpha1.Mechan
 	Eventually(ctx, func(g Gomega) {
 		g.Expect(refreshed(v03.Understudy(web.Deployment))(ctx)).To(And(
 			HaveField("Status.Mechanism", mechanism),
-			HaveField("Status.Conditions", ContainElement(And(HaveField("Type", v1alpha1.ConditionProtected), HaveField("Status", BeEquivalentTo("True"))))),
+			story.HaveCondition(v1alpha1.ConditionProtected, metav1.ConditionTrue),
 		))
 		var budgets policyv1.PodDisruptionBudgetList
 		g.Expect(lab.Client.List(ctx, &budgets, client.InNamespace(web.Deployment.Namespace))).To(Succeed())
