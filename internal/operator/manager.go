@@ -31,12 +31,6 @@ import (
 
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
-// +kubebuilder:rbac:namespace=understudy-system,groups=coordination.k8s.io,resources=leases,verbs=create
-// +kubebuilder:rbac:namespace=understudy-system,groups=coordination.k8s.io,resources=leases,resourceNames=understudy-leader,verbs=get;update
-// +kubebuilder:rbac:namespace=understudy-system,groups="",resources=events,verbs=create;patch
-
-// leaseRetry is also how soon, less jitter, a replica takes over from a leader that stopped cleanly.
-const leaseRetry = 750 * time.Millisecond
 
 // Scheme has every kind that the operator reads or writes.
 func Scheme() *runtime.Scheme {
@@ -79,6 +73,10 @@ func newManager(restConfig *rest.Config, namespace string, options *Options, sto
 	if selfIssued {
 		serving.TLSOpts = append(serving.TLSOpts, func(config *tls.Config) { config.GetCertificate = issuer.GetCertificate })
 	}
+	lease, err := newLease(restConfig, namespace)
+	if err != nil {
+		return nil, err
+	}
 	restConfig = rest.CopyConfig(restConfig)
 	restConfig.Wrap(kube.EvictOnce)
 	mgr, err := ctrl.NewManager(restConfig, ctrl.Options{
@@ -91,13 +89,14 @@ func newManager(restConfig *rest.Config, namespace string, options *Options, sto
 			SecureServing:  true,
 			FilterProvider: filters.WithAuthenticationAndAuthorization,
 		},
-		HealthProbeBindAddress:        options.HealthAddress,
-		PprofBindAddress:              options.PprofAddress,
-		LeaderElection:                options.LeaderElect,
-		LeaderElectionNamespace:       namespace,
-		LeaderElectionID:              v1alpha1.LeaseName,
-		LeaderElectionReleaseOnCancel: true,
-		RetryPeriod:                   new(leaseRetry),
+		HealthProbeBindAddress:              options.HealthAddress,
+		PprofBindAddress:                    options.PprofAddress,
+		LeaderElection:                      options.LeaderElect,
+		LeaderElectionResourceLockInterface: lease,
+		LeaderElectionID:                    v1alpha1.LeaseName,
+		LeaderElectionReleaseOnCancel:       true,
+		RenewDeadline:                       new(leaseRenewDeadline),
+		RetryPeriod:                         new(leaseRetry),
 	})
 	if err != nil || !selfIssued {
 		return mgr, err
