@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -87,12 +88,22 @@ func (r *Reconciler) self(ctx context.Context, pod client.Object) []ctrl.Request
 	return nil
 }
 
-func (r *Reconciler) pods(ctx context.Context, namespace string, options ...client.ListOption) []ctrl.Request {
+func (r *Reconciler) pods(ctx context.Context, namespace string, key store.Key) []ctrl.Request {
 	if !r.pinning(ctx, namespace) {
 		return nil
 	}
-	pods, _ := r.Cache.Pods(ctx, namespace, options...)
+	pods, _ := r.Cache.Pods(ctx, namespace, key)
 	return wake.Requests(pods)
+}
+
+func (r *Reconciler) matching(ctx context.Context, namespace string, selector labels.Selector) (requests []ctrl.Request) {
+	pods, _ := r.Cache.Lister.All(ctx, &corev1.Pod{}, namespace)
+	for _, pod := range pods {
+		if selector.Matches(labels.Set(pod.GetLabels())) {
+			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(pod)})
+		}
+	}
+	return requests
 }
 
 func (r *Reconciler) onNode(ctx context.Context, node client.Object) []ctrl.Request {
@@ -109,10 +120,14 @@ func (r *Reconciler) ofWorkload(ctx context.Context, workload client.Object) (re
 }
 
 func (r *Reconciler) inNamespace(ctx context.Context, namespace client.Object) []ctrl.Request {
-	if namespace.GetName() == r.Cache.Config.Namespace {
-		return r.pods(ctx, "") // Its off switch is everyone's.
+	name := namespace.GetName()
+	if name == r.Cache.Config.Namespace {
+		name = "" // Its off switch is everyone's.
 	}
-	return r.pods(ctx, namespace.GetName())
+	if !r.pinning(ctx, name) {
+		return nil
+	}
+	return r.matching(ctx, name, labels.Everything())
 }
 
 // selectedBy is called for both the old and the new version of an object, so it also finds the pods that a pin has let go.
@@ -127,6 +142,5 @@ func (r *Reconciler) selectedBy(ctx context.Context, object client.Object) []ctr
 	if pin == nil {
 		return nil
 	}
-	pods, _ := r.Cache.Pods(ctx, object.GetNamespace(), client.MatchingLabelsSelector{Selector: pin.Selector.Compile()})
-	return wake.Requests(pods)
+	return r.matching(ctx, object.GetNamespace(), pin.Selector.Compile())
 }

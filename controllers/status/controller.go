@@ -7,6 +7,7 @@ package status
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -70,20 +71,9 @@ func (r *Reconciler) survey(ctx context.Context, request ctrl.Request) (ctrl.Res
 
 // sources returns the objects that may cover something in a namespace.
 func (r *Reconciler) sources(ctx context.Context, namespace string) ([]client.Object, error) {
-	var understudies v1alpha1.UnderstudyList
-	var cluster v1alpha1.ClusterUnderstudyList
-	err := errors.Join(
-		r.Cache.Reader.List(ctx, &understudies, client.InNamespace(namespace), client.UnsafeDisableDeepCopy),
-		r.Cache.Reader.List(ctx, &cluster, client.UnsafeDisableDeepCopy),
-	)
-	var sources []client.Object
-	for i := range understudies.Items {
-		sources = append(sources, &understudies.Items[i])
-	}
-	for i := range cluster.Items {
-		sources = append(sources, &cluster.Items[i])
-	}
-	return sources, err
+	understudies, err := r.Cache.Lister.All(ctx, &v1alpha1.Understudy{}, namespace)
+	cluster, clusterErr := r.Cache.Lister.All(ctx, &v1alpha1.ClusterUnderstudy{}, "")
+	return slices.Concat(understudies, cluster), errors.Join(err, clusterErr)
 }
 
 func (r *Reconciler) take(ctx context.Context, name string, sources []client.Object, webhook probe.State) (entry, error) {
@@ -97,7 +87,7 @@ func (r *Reconciler) take(ctx context.Context, name string, sources []client.Obj
 		return entry{}, err
 	}
 	result := taken.Count(sources, webhook, r.Clock.Now())
-	return entry{result, taken.ReadsNodes, r.Clock.Since(start)}, nil
+	return entry{Result: result, readsNodes: taken.ReadsNodes, cost: r.Clock.Since(start)}, nil
 }
 
 // write reconciles the object that the request names. A ClusterUnderstudy has no namespace.
@@ -129,11 +119,11 @@ func (r *Reconciler) tally(ctx context.Context, source client.Object) (*decide.T
 	if namespace := source.GetNamespace(); namespace != "" {
 		return r.ledger.tally(namespace, source), nil
 	}
-	var namespaces corev1.NamespaceList
-	if err := r.Cache.Reader.List(ctx, &namespaces, client.UnsafeDisableDeepCopy); err != nil {
+	namespaces, err := r.Cache.Lister.All(ctx, &corev1.Namespace{}, "")
+	if err != nil {
 		return nil, err
 	}
-	return r.ledger.sum(namespaces.Items, source), nil
+	return r.ledger.sum(namespaces, source), nil
 }
 
 func (r *Reconciler) upToDate(source client.Object, tally *decide.Tally) bool {

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/internal/decide"
@@ -24,6 +23,17 @@ type entry struct {
 	survey.Result
 	readsNodes bool
 	cost       time.Duration
+	// newborn is true from a namespace's creation to its first survey.
+	newborn bool
+}
+
+// welcome notes a namespace that has just been created, and so has nothing to count.
+func (l *ledger) welcome(namespace string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if _, surveyed := l.entries[namespace]; !surveyed {
+		l.entries[namespace] = entry{newborn: true}
+	}
 }
 
 // put replaces a namespace's entry. One with no tallies is forgotten.
@@ -63,14 +73,15 @@ func (l *ledger) tally(namespace string, source client.Object) *decide.Tally {
 }
 
 // sum returns nil until every namespace has been, since a partial count would be written, and then written again.
-func (l *ledger) sum(namespaces []corev1.Namespace, source client.Object) *decide.Tally {
+// It does not wait for new ones: in a cluster that makes them all the time, it would wait for good.
+func (l *ledger) sum(namespaces []client.Object, source client.Object) *decide.Tally {
 	sum := &decide.Tally{Source: source}
-	for i := range namespaces {
-		tally := l.tally(namespaces[i].Name, source)
-		if tally == nil {
+	for _, namespace := range namespaces {
+		if tally := l.tally(namespace.GetName(), source); tally != nil {
+			sum.Add(tally)
+		} else if !l.get(namespace.GetName()).newborn {
 			return nil
 		}
-		sum.Add(tally)
 	}
 	return sum
 }

@@ -40,6 +40,7 @@ func (r *Reconciler) setUpSurveys(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("survey").
 		Watches(&corev1.Namespace{}, paced(r.pace, r.underNamespace)).
+		Watches(&corev1.Namespace{}, handler.Funcs{CreateFunc: r.welcome}, changed).
 		Watches(&v1alpha1.ClusterUnderstudy{}, everywhere, reconfigured).
 		Watches(&v1alpha1.Understudy{}, itsNamespace, reconfigured).
 		Watches(&v1alpha1.Handover{}, itsNamespace, changed).
@@ -76,9 +77,14 @@ func (r *Reconciler) setUpWrites(mgr ctrl.Manager) error {
 		Complete(reconcile.Func(r.write))
 }
 
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+func (r *Reconciler) welcome(_ context.Context, e event.CreateEvent, _ queue) {
+	r.ledger.welcome(e.Object.GetName())
+}
+
 // paced enqueues requests after a delay. The queue keeps the earliest time, so a stream of events neither adds work nor puts it off.
 func paced(delay func(ctrl.Request) time.Duration, affected handler.MapFunc) handler.EventHandler {
-	type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 	enqueue := func(ctx context.Context, object client.Object, q queue) {
 		for _, request := range affected(ctx, object) {
 			q.AddAfter(request, delay(request))

@@ -23,6 +23,8 @@ import (
 // Gatherer reads facts.
 type Gatherer struct {
 	Reader client.Reader
+	// Lister is set only if Reader is a cache.
+	Lister store.Lister
 	Config decide.Config
 }
 

@@ -20,6 +20,7 @@ import (
 	"understudy.sh/understudy/internal/gce"
 	"understudy.sh/understudy/internal/metrics"
 	"understudy.sh/understudy/internal/probe"
+	"understudy.sh/understudy/internal/store"
 	"understudy.sh/understudy/webhooks/eviction"
 )
 
@@ -28,7 +29,7 @@ func addParts(ctx context.Context, mgr ctrl.Manager, options *Options, config de
 	var (
 		client   = mgr.GetClient()
 		api      = mgr.GetAPIReader()
-		cache    = gather.Gatherer{Reader: mgr.GetCache(), Config: config}
+		cache    = gather.Gatherer{Reader: mgr.GetCache(), Lister: store.CacheLister{Informers: mgr.GetCache()}, Config: config}
 		recorder = events.NewRecorder(mgr)
 		wall     = clock.RealClock{}
 		compute  = gce.Client{Endpoint: options.GCEEndpoint}

@@ -3,6 +3,7 @@ package store
 import (
 	"crypto/rand"
 	"maps"
+	"reflect"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -45,7 +46,7 @@ func Trim(object any) (any, error) {
 		trimReplicaSet(typed)
 	case *appsv1.Deployment:
 		trimAnnotations(typed)
-		typed.Spec.Template = corev1.PodTemplateSpec{}
+		typed.Labels, typed.Spec.Template = nil, corev1.PodTemplateSpec{}
 		typed.Status.Conditions = nil
 	case *corev1.Node:
 		typed.Status = corev1.NodeStatus{Conditions: readyCondition(typed)}
@@ -62,7 +63,7 @@ func Trim(object any) (any, error) {
 
 func trimPod(pod *corev1.Pod) {
 	trimAnnotations(pod)
-	shareLabels(pod)
+	share(pod)
 	pod.GenerateName = ""
 	var tolerations []corev1.Toleration
 	for _, toleration := range pod.Spec.Tolerations {
@@ -88,18 +89,26 @@ func trimPod(pod *corev1.Pod) {
 	pod.Status = status
 }
 
-// recentLabels has the labels of the latest pod of each of the last few thousand controllers.
-var recentLabels = lru.New(4096)
+// common is what the pods of one controller usually have alike.
+type common struct {
+	namespace string
+	labels    map[string]string
+	owners    []metav1.OwnerReference
+}
 
-// shareLabels gives the pods of one controller a single map between them.
-func shareLabels(pod *corev1.Pod) {
+// recent has that of the latest pod of each of the last few thousand controllers.
+var recent = lru.New(4096)
+
+// share gives the pods of one controller a single copy of it between them.
+func share(pod *corev1.Pod) {
 	controller := kube.Controller(pod).UID
-	recent, _ := recentLabels.Get(controller)
-	if labels, ok := recent.(map[string]string); ok && maps.Equal(labels, pod.Labels) {
-		pod.Labels = labels
+	entry, _ := recent.Get(controller)
+	last, _ := entry.(common)
+	if last.namespace == pod.Namespace && maps.Equal(last.labels, pod.Labels) && reflect.DeepEqual(last.owners, pod.OwnerReferences) {
+		pod.Namespace, pod.Labels, pod.OwnerReferences = last.namespace, last.labels, last.owners
 		return
 	}
-	recentLabels.Add(controller, pod.Labels)
+	recent.Add(controller, common{pod.Namespace, pod.Labels, pod.OwnerReferences})
 }
 
 // trimReplicaSet keeps of the template what decides whether a pod can move, and a hash of the whole.
@@ -108,7 +117,7 @@ func trimReplicaSet(replicaSet *appsv1.ReplicaSet) {
 	template := &replicaSet.Spec.Template
 	hash := standin.TemplateHash(template)
 	trimAnnotations(replicaSet)
-	replicaSet.Annotations = kube.Annotations(replicaSet)
+	replicaSet.Labels, replicaSet.Annotations = nil, kube.Annotations(replicaSet)
 	replicaSet.Annotations[v1alpha1.AnnotationTemplateHash] = hash
 
 	trimAnnotations(template)

@@ -20,6 +20,7 @@ import (
 	"understudy.sh/understudy/internal/decide"
 	"understudy.sh/understudy/internal/gather"
 	"understudy.sh/understudy/internal/kube"
+	"understudy.sh/understudy/internal/store"
 )
 
 // Survey is the facts of one namespace.
@@ -80,14 +81,13 @@ func (s *Survey) Warnings(facts *decide.Facts) []decide.Finding {
 }
 
 func (s *Survey) groupPods(ctx context.Context) error {
-	pods, err := s.cache.Pods(ctx, s.namespace.Name)
+	pods, err := store.All[corev1.Pod](ctx, s.cache.Lister, s.namespace.Name)
 	if err != nil {
 		return err
 	}
 	latest := map[types.UID]*group{}
-	for i := range pods {
-		pod, controller := &pods[i], kube.Controller(&pods[i]).UID
-		switch {
+	for _, pod := range pods {
+		switch controller := kube.Controller(pod).UID; {
 		case !kube.Active(pod):
 		case kube.StandInFor(pod) != "":
 			s.standIns[pod.Name] = pod
@@ -129,13 +129,13 @@ func (s *Survey) addGroup(ctx context.Context, pod *corev1.Pod) (*group, error) 
 
 // addEmptyWorkloads judges a workload that has no pods by the one that it would make next.
 func (s *Survey) addEmptyWorkloads(ctx context.Context) error {
-	replicaSets, err := s.cache.ReplicaSets(ctx, s.namespace.Name)
+	replicaSets, err := store.All[appsv1.ReplicaSet](ctx, s.cache.Lister, s.namespace.Name)
 	if err != nil {
 		return err
 	}
 	current := map[types.UID]*appsv1.ReplicaSet{}
-	for i := range replicaSets {
-		replicaSet, workload := &replicaSets[i], kube.WorkloadUID(&replicaSets[i])
+	for _, replicaSet := range replicaSets {
+		workload := kube.WorkloadUID(replicaSet)
 		if replicaSet.DeletionTimestamp == nil && (current[workload] == nil || supersedes(replicaSet, current[workload])) {
 			current[workload] = replicaSet
 		}
@@ -168,6 +168,7 @@ func supersedes(a, b *appsv1.ReplicaSet) bool {
 func (s *Survey) locate(ctx context.Context) (err error) {
 	for _, group := range s.groups {
 		workload := group.facts.Workload.Ref.UID
+		s.hosts[workload] = slices.Grow(s.hosts[workload], len(group.pods))
 		for _, pod := range group.pods {
 			node, described := s.described[pod.Spec.NodeName]
 			if !described {

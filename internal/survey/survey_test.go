@@ -71,7 +71,7 @@ func (s *shop) understudy(name string, spec v1alpha1.UnderstudySpec) {
 
 func (s *shop) count(tb testing.TB) survey.Result {
 	tb.Helper()
-	taken, err := survey.Take(tb.Context(), gather.Gatherer{Reader: &s.Objects, Config: decide.DefaultConfig()}, namespace)
+	taken, err := survey.Take(tb.Context(), gather.Gatherer{Reader: &s.Objects, Lister: &s.Objects, Config: decide.DefaultConfig()}, namespace)
 	if err != nil {
 		tb.Fatal(err)
 	}

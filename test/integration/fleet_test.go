@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"understudy.sh/understudy/api/v1alpha1"
@@ -68,6 +69,18 @@ var _ = Describe("A ClusterUnderstudy", Isolated(Proxied()), func() {
 		Eventually(ctx, earlier).Should(And(covering(0), reportUnprotected(decide.ReasonNoWorkloads)))
 		Expect(web.Pods(ctx)[0].Evict(ctx, DryRun)).To(BeAllowed())
 		Expect(cluster.Metric("understudy_workloads", "protected=true")(ctx)).To(BeZero())
+	})
+
+	It("keeps its status current while namespaces are created all the time", func(ctx SpecContext) {
+		cluster.Deploy(ctx, "web")
+		fleet := followFleet(ctx, "fleet", v1alpha1.ClusterUnderstudySpec{})
+		Eventually(ctx, fleet).Should(covering(1))
+
+		cluster.Deploy(ctx, "api")
+		Eventually(ctx, func(ctx context.Context) *v1alpha1.ClusterUnderstudy {
+			cluster.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "preview-"}})
+			return fleet(ctx)
+		}).Should(covering(2))
 	})
 
 	It("in mode off changes nothing, and counts what it would have held", func(ctx SpecContext) {

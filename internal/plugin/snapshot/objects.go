@@ -89,6 +89,14 @@ func (o *Objects) List(_ context.Context, into client.ObjectList, opts ...client
 	return nil
 }
 
+// All implements store.Lister.
+func (o *Objects) All(_ context.Context, kind client.Object, namespace string) ([]client.Object, error) {
+	if t := o.tables[reflect.TypeOf(kind).Elem()]; t != nil {
+		return t.byKey[slot{namespace, everything}], nil
+	}
+	return nil, nil
+}
+
 func (t *table) find(options *client.ListOptions) []client.Object {
 	key := everything
 	if options.FieldSelector != nil {

@@ -28,7 +28,7 @@ type Snapshot struct {
 
 // Gatherer returns the operator's gatherer, with the operator's settings, over the snapshot.
 func (s *Snapshot) Gatherer() gather.Gatherer {
-	return gather.Gatherer{Reader: &s.Objects, Config: s.Operator.Config}
+	return gather.Gatherer{Reader: &s.Objects, Lister: &s.Objects, Config: s.Operator.Config}
 }
 
 // Facts is what is known about one pod.
