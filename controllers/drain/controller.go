@@ -13,10 +13,12 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
 	"understudy.sh/understudy/internal/events"
 	"understudy.sh/understudy/internal/gather"
@@ -39,6 +41,9 @@ type Reconciler struct {
 
 	// announced has the names of the draining nodes that have had their event.
 	announced sync.Map
+	// turns has, by the name of each node whose drain has been held, when its pods' evictions are expected.
+	// A new leader works them out afresh.
+	turns sync.Map
 }
 
 // Reconcile looks after one node.
@@ -49,6 +54,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	if !decide.DescribeNode(node, r.Cache.Config).Draining { // A noted deadline makes a node draining, so there is none to remove.
 		r.announced.Delete(request.Name)
+		r.turns.Delete(request.Name)
 		return ctrl.Result{}, nil
 	}
 	pods, err := r.gather(ctx, node.Name)
@@ -64,17 +70,28 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 }
 
 func (r *Reconciler) anticipate(ctx context.Context, node *corev1.Node, pods []*decide.Facts) (wakeAt time.Time, err error) {
-	now, held := r.Clock.Now(), slices.ContainsFunc(pods, (*decide.Facts).HoldsDrain)
-	r.announce(node, pods, held, now)
+	now := r.Clock.Now()
+	drain := r.drainOf(node, pods, now)
+	r.announce(node, pods, drain.Held, now)
 
 	var writes errgroup.Group
 	writes.SetLimit(parallelWrites)
 	for _, facts := range pods {
-		initiative := decide.Anticipate(facts, held, now)
+		initiative := decide.Anticipate(facts, drain, now)
 		wakeAt = decide.Earliest(wakeAt, initiative.WakeAt)
 		writes.Go(func() error { return r.act(ctx, facts, initiative, now) })
 	}
 	return wakeAt, writes.Wait()
+}
+
+func (r *Reconciler) drainOf(node *corev1.Node, pods []*decide.Facts, now time.Time) decide.Drain {
+	drain := decide.Drain{Held: slices.ContainsFunc(pods, (*decide.Facts).HoldsDrain)}
+	turns, known := r.turns.Load(node.Name)
+	if drain.Turns, _ = turns.(map[types.UID]time.Time); drain.Held && !known {
+		drain.Turns = decide.ExpectTurns(pods, now)
+		r.turns.Store(node.Name, drain.Turns)
+	}
+	return drain
 }
 
 func (r *Reconciler) gather(ctx context.Context, node string) ([]*decide.Facts, error) {
@@ -97,14 +114,25 @@ func (r *Reconciler) act(ctx context.Context, facts *decide.Facts, initiative de
 			r.Events.Publish(facts.Pod, nil, events.EvictedInTime(facts.Node.Name, facts.Node.EndsAt))
 		}
 	} else if initiative.Request.Trigger != "" {
-		if wanted := facts.Record(initiative.Request, now); wanted != nil {
-			err = record.Writer{Client: r.Client, API: r.API}.Write(ctx, facts, wanted)
-		}
+		err = r.start(ctx, facts, initiative.Request, now)
 	}
 	if err == nil || apierrors.IsTooManyRequests(err) { // A budget's refusal; the initiative's own time brings another try.
 		return nil
 	}
 	return fmt.Errorf("pod %s/%s: %w", facts.Pod.Namespace, facts.Pod.Name, err)
+}
+
+func (r *Reconciler) start(ctx context.Context, facts *decide.Facts, request v1alpha1.Request, now time.Time) error {
+	wanted := facts.Record(request, now)
+	if wanted == nil {
+		return nil
+	}
+	if facts.Handover == nil { // The facts may predate what the last pass, or the webhook, has written. Its event is then on the way.
+		if written, err := gather.Get[v1alpha1.Handover](ctx, r.Client, wanted.Namespace, wanted.Name); written != nil || err != nil {
+			return err
+		}
+	}
+	return record.Writer{Client: r.Client, API: r.API}.Write(ctx, facts, wanted)
 }
 
 // announce leaves one event on a node whose drain is held, or would be by a pin.

@@ -100,7 +100,7 @@ func (r *Reconciler) write(ctx context.Context, request ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	tally, err := r.tally(ctx, source)
-	if tally == nil || r.upToDate(source, tally) { // With no tally, a survey is on its way.
+	if tally == nil || tally.InFlux || r.upToDate(source, tally) { // In the first two cases a survey is on its way.
 		return ctrl.Result{}, err
 	}
 	status := statusOf(source)

@@ -23,9 +23,8 @@ func (f *Facts) HoldsDrain() bool {
 	return Underway(f.Handover) && f.Handover.Spec.Trigger == v1alpha1.TriggerDrain && kube.StandInFor(f.Pod) == ""
 }
 
-// Anticipate decides what to do for a pod before its eviction comes. drainHeld is true
-// if another pod's eviction from the node is being held, which shows that this one's will follow.
-func Anticipate(f *Facts, drainHeld bool, now time.Time) Initiative {
+// Anticipate decides what to do for a pod before its eviction comes.
+func Anticipate(f *Facts, drain Drain, now time.Time) Initiative {
 	if !f.Node.Draining || !f.drainable() {
 		return Initiative{}
 	}
@@ -37,17 +36,27 @@ func Anticipate(f *Facts, drainHeld bool, now time.Time) Initiative {
 	if !f.Node.EndsAt.IsZero() {
 		return f.beforeNodeEnds(movable, now)
 	}
+	if !movable || SpentEarlyStart(f.Handover) {
+		return Initiative{}
+	}
 	// A budget that waits for the hold to be proven is opened only by a stand-in, and the webhook may be unable to start one.
-	if movable && (f.Policy.EarlyStart || drainHeld || slices.ContainsFunc(f.Budgets, OwnBudget)) && !SpentEarlyStart(f.Handover) {
+	atOnce := f.Policy.EarlyStart || slices.ContainsFunc(f.Budgets, OwnBudget)
+	switch at, expected := drain.startFor(f, now); {
+	case atOnce || (expected && !now.Before(at)):
 		return Initiative{Request: v1alpha1.Request{Trigger: v1alpha1.TriggerEarlyStart}}
+	case expected:
+		return Initiative{WakeAt: at}
 	}
 	return Initiative{}
 }
 
 // drainable is true for a protected pod that a drainer would evict.
 func (f *Facts) drainable() bool {
-	return kube.Active(f.Pod) && f.Policy.Protects() && !f.Released && !kube.Static(f.Pod) &&
-		f.Workload.Ref.Kind != kube.KindDaemonSet && kube.StandInFor(f.Pod) == "" && !f.Config.OwnPod(f.Pod)
+	return f.evictedByDrainers() && f.Policy.Protects() && !f.Released && kube.StandInFor(f.Pod) == "" && !f.Config.OwnPod(f.Pod)
+}
+
+func (f *Facts) evictedByDrainers() bool {
+	return kube.Active(f.Pod) && !kube.Static(f.Pod) && f.Workload.Ref.Kind != kube.KindDaemonSet
 }
 
 func (f *Facts) beforeNodeEnds(movable bool, now time.Time) Initiative {

@@ -38,7 +38,7 @@ func TestAnticipate(t *testing.T) {
 		"a DaemonSet's pod":          {edits: []edit{nodeEndsIn(0), func(m *decide.Move) { m.Workload.Ref.Kind = "DaemonSet" }}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(decide.Anticipate(&scene(test.edits...).Facts, test.drainHeld, noon)).To(
+			NewWithT(t).Expect(decide.Anticipate(&scene(test.edits...).Facts, decide.Drain{Held: test.drainHeld}, noon)).To(
 				And(HaveField("Request.Trigger", test.starts), HaveField("Evict", test.evicts)))
 		})
 	}

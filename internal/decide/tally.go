@@ -30,6 +30,20 @@ type Tally struct {
 	Outranked Listing
 
 	Activity Activity
+	// InFlux is true if a move of its one target is between two steps, so that a status written now would be out of date at once.
+	InFlux bool
+}
+
+// InFluxUntil is when a step that usually takes milliseconds has lasted long enough to report, or zero if the Handover is in none.
+func InFluxUntil(handover *v1alpha1.Handover) time.Time {
+	const brief = 2 * time.Second
+	switch status := &handover.Status; {
+	case status.ObservedGeneration != handover.Generation:
+		return RequestedAt(handover).Add(brief)
+	case status.Phase == v1alpha1.HandoverFinishing && status.Since != nil:
+		return status.Since.Add(brief)
+	}
+	return time.Time{}
 }
 
 // Add adds the tally of another namespace.

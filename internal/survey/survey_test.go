@@ -24,12 +24,13 @@ import (
 type shop struct {
 	snapshot.Objects
 	sources []client.Object
+	now     time.Time
 }
 
 var namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}
 
 func newShop() *shop {
-	s := &shop{}
+	s := &shop{now: time.Unix(1e9, 0)}
 	s.Add(namespace, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}})
 	return s
 }
@@ -75,7 +76,7 @@ func (s *shop) count(tb testing.TB) survey.Result {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return taken.Count(s.sources, probe.State{}, time.Time{})
+	return taken.Count(s.sources, probe.State{}, s.now)
 }
 
 var held = survey.Standing{Protected: true, Reason: decide.ReasonHold}
@@ -123,6 +124,26 @@ func TestASelectorThatMatchesOnePodOfAWorkload(t *testing.T) {
 	s.understudy("rest", v1alpha1.UnderstudySpec{Selector: &v1alpha1.LabelSelector{}})
 
 	g.Expect(s.count(t).Tallies).To(And(HaveLen(2), HaveEach(And(HaveField("Protected", int32(1)), HaveField("Outranked", BeZero())))))
+}
+
+func TestAMoveBetweenTwoStepsPutsOffOnlyItsOwnTargetsStatus(t *testing.T) {
+	g, s := NewWithT(t), newShop()
+	s.understudy("web", v1alpha1.UnderstudySpec{TargetRef: &v1alpha1.TargetRef{Kind: "Deployment", Name: "web"}})
+	s.understudy("rest", v1alpha1.UnderstudySpec{Selector: &v1alpha1.LabelSelector{}})
+	for _, app := range []string{"web", "api"} {
+		s.revision(app, 1, 1)
+		s.Add(&v1alpha1.Handover{
+			ObjectMeta: named(app+"-move", app, "Deployment", app),
+			Status:     v1alpha1.HandoverStatus{Phase: v1alpha1.HandoverFinishing, Since: &metav1.MicroTime{Time: s.now}},
+		})
+	}
+
+	result := s.count(t)
+	g.Expect(result.Tallies["source-web"].InFlux).To(BeTrue())
+	g.Expect(result.Tallies["source-rest"].InFlux).To(BeFalse())
+
+	s.now = result.WakeAt
+	g.Expect(s.count(t).Tallies["source-web"]).To(And(HaveField("InFlux", false), HaveField("Activity.Phase", v1alpha1.PhaseReleasing)))
 }
 
 // BenchmarkSurvey should report about the same time per pod at each size of a shape.

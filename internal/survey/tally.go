@@ -92,15 +92,14 @@ func (c *counter) assessment(source client.Object, group *group) *assessment {
 		return nil
 	}
 	workload := group.facts.Workload
-	understudy, namespaced := source.(*v1alpha1.Understudy)
 	expected := (workload.ReplicaSet != nil || workload.Ref.Kind == kube.KindStatefulSet) && !group.facts.Config.OwnPod(group.facts.Pod)
-	if named := namespaced && understudy.Spec.TargetRef != nil; !named && !expected {
+	if !targeted(source) && !expected {
 		return nil
 	}
 	key := claim{source.GetUID(), workload.Ref.UID}
 	if c.assessments[key] == nil {
 		name := workload.String()
-		if !namespaced {
+		if source.GetNamespace() == "" {
 			name = workload.Ref.Kind + " " + c.namespace.Name + "/" + workload.Ref.Name
 		}
 		c.assessments[key] = &assessment{tally: c.Tallies[key.source], name: name}
@@ -207,6 +206,9 @@ func (c *counter) addMoves(now time.Time) {
 			continue
 		}
 		a.tally.Activity.Add(handover, present)
+		if until := decide.InFluxUntil(handover); now.Before(until) && targeted(a.tally.Source) {
+			a.tally.InFlux, c.WakeAt = true, decide.Earliest(c.WakeAt, until)
+		}
 		switch finding, from, stuck := decide.Stuck(handover, c.standIns[handover.Status.StandIn.Name]); {
 		case stuck && now.Before(from):
 			c.WakeAt = decide.Earliest(c.WakeAt, from)
@@ -222,6 +224,11 @@ func first(a, b decide.Finding) decide.Finding {
 		return b
 	}
 	return a
+}
+
+func targeted(source client.Object) bool {
+	understudy, ok := source.(*v1alpha1.Understudy)
+	return ok && understudy.Spec.TargetRef != nil
 }
 
 func describe(source client.Object) string {

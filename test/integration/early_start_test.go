@@ -100,13 +100,16 @@ var _ = Describe("An early start", func() {
 	})
 
 	It("is made for every protected pod of a node at its first held eviction", func(ctx SpecContext) {
-		workloads := cluster.DeployMany(ctx, 3, "web", StartUp(0), Protected(Settle(0)))
-		workloads[0].StartMove(ctx)
+		first := cluster.Deploy(ctx, "first", Protected(Settle(0)))
+		others := cluster.DeployMany(ctx, 24, "web", StartUp(0), Protected(Settle(0))) // More than kubectl evicts at once.
+		first.StartMove(ctx)
 
-		for _, other := range workloads[1:] {
+		for _, other := range others {
 			Eventually(ctx, other.Handover).Should(HavePhase(v1alpha1.HandoverAvailable, v1alpha1.ReasonWaitingForEviction))
 			Expect(other.Original(ctx)).To(BeServing())
 		}
+		first.AwaitStandIn(ctx).BecomeReady(ctx)
+		Eventually(ctx, first.Original).Should(HaveLeft())
 	})
 
 	It("gives up its turn to a pod of the same workload that is really being evicted", func(ctx SpecContext) {

@@ -38,16 +38,15 @@ func ofMove(write apiproxy.Write) bool {
 	return !write.Housekeeping() && (write.Resource == "pods" || write.Resource == "handovers")
 }
 
-// recordWrites returns a function that lists the operator's writes from now on, other than housekeeping and a new leader's event.
+// recordWrites returns a function that lists the operator's writes from now on, other than housekeeping.
 func recordWrites() func() []string {
 	var mu sync.Mutex
 	var writes []string
-	namespace := cluster.Operator().Namespace()
 	cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
 		defer forward() // Last, so that a write whose effect has been seen is on the list.
 		mu.Lock()
 		defer mu.Unlock()
-		if !write.Housekeeping() && (write.Resource != "events" || write.Namespace != namespace) {
+		if !write.Housekeeping() {
 			writes = append(writes, write.String())
 		}
 		return nil

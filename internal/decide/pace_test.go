@@ -1,0 +1,61 @@
+package decide_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/decide"
+)
+
+func TestTurnsFollowTheOrderAndThePaceOfKubectl(t *testing.T) {
+	var pods []*decide.Facts
+	add := func(namespace, name, kind string) {
+		facts := &scene().Facts
+		facts.Pod.Namespace, facts.Pod.Name, facts.Pod.UID, facts.Workload.Ref.Kind = namespace, name, types.UID(namespace+"/"+name), kind
+		pods = append(pods, facts)
+	}
+	add("shop", "last", "Deployment")
+	add("agents", "logs", "DaemonSet")
+	for i := range 20 {
+		add("shop-eu", fmt.Sprintf("web-%02d", i), "Deployment") // A hyphen sorts before the slash that ends a namespace in a key.
+	}
+
+	NewWithT(t).Expect(decide.ExpectTurns(pods, noon)).To(And(
+		HaveLen(21),
+		HaveKeyWithValue(types.UID("shop-eu/web-09"), noon),
+		HaveKeyWithValue(types.UID("shop-eu/web-15"), noon.Add(time.Second)),
+		HaveKeyWithValue(types.UID("shop/last"), noon.Add(2*time.Second))))
+}
+
+func TestAStandInStartsInTimeForItsTurn(t *testing.T) {
+	tookToStart := func(d time.Duration) edit {
+		return func(m *decide.Move) { m.Pod.CreationTimestamp = metav1.NewTime(before(time.Hour + d)) }
+	}
+	starts := decide.Initiative{Request: v1alpha1.Request{Trigger: v1alpha1.TriggerEarlyStart}}
+	for name, test := range map[string]struct {
+		edits  []edit
+		held   bool
+		turnIn time.Duration
+		want   decide.Initiative
+	}{
+		"a quick pod waits":                   {turnIn: 18 * time.Second, held: true, want: decide.Initiative{WakeAt: noon.Add(10 * time.Second)}},
+		"until its turn is near":              {turnIn: 8 * time.Second, held: true, want: starts},
+		"even if no eviction is held by then": {turnIn: 8 * time.Second, want: starts},
+		"a slow one starts at once":           {turnIn: 18 * time.Second, held: true, edits: []edit{tookToStart(time.Minute)}, want: starts},
+		"as does one with earlyStart":         {turnIn: 18 * time.Second, edits: []edit{func(m *decide.Move) { m.Policy.EarlyStart = true }}, want: starts},
+		"a turn that has passed":              {turnIn: -time.Second},
+		"unless the drain goes on":            {turnIn: -time.Second, held: true, want: starts},
+	} {
+		t.Run(name, func(t *testing.T) {
+			move := scene(append([]edit{cordoned, tookToStart(5 * time.Second)}, test.edits...)...)
+			drain := decide.Drain{Held: test.held, Turns: map[types.UID]time.Time{move.Pod.UID: noon.Add(test.turnIn)}}
+			NewWithT(t).Expect(decide.Anticipate(&move.Facts, drain, noon)).To(Equal(test.want))
+		})
+	}
+}
