@@ -43,7 +43,7 @@ func (r *Reconciler) gather(ctx context.Context, handover *v1alpha1.Handover) (*
 
 func (r *Reconciler) gatherOriginal(ctx context.Context, move *decide.Move) error {
 	handover := move.Handover
-	// Whoever has just written the request may have seen more than this cache has: a new pod, or a cordon.
+	// Whoever has written the request may have seen more than this cache has: a new pod, or a cordon.
 	justRequested := handover.Status.ObservedGeneration != handover.Generation
 
 	pod, err := gather.Get[corev1.Pod](ctx, r.Client, handover.Namespace, handover.Spec.PodName)
@@ -64,7 +64,7 @@ func (r *Reconciler) gatherOriginal(ctx context.Context, move *decide.Move) erro
 		move.Rival = facts.Handover
 	}
 	move.Facts, move.Handover = *facts, handover
-	if justRequested && !move.Node.Draining && !decide.Capped(handover.Spec.Trigger) {
+	if decide.Underway(handover) && !move.Node.Draining && !decide.Capped(handover.Spec.Trigger) {
 		move.Node, err = r.live().Node(ctx, pod.Spec.NodeName)
 	}
 	return err

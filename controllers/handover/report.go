@@ -53,9 +53,11 @@ func (r *Reconciler) report(ctx context.Context, move *decide.Move, status v1alp
 
 func (r *Reconciler) reportRelaxed(move *decide.Move, status v1alpha1.HandoverStatus) {
 	metrics.HoldsRelaxed.WithLabelValues(string(status.Reason)).Inc()
-	event := events.HoldRelaxed(move.Pod.Name, status)
+	event := events.HoldRelaxed(move.Handover.Spec.PodName, status)
 	r.Events.Publish(move.Handover, nil, event)
-	r.Events.Publish(move.Pod, move.Handover, event)
+	if move.Pod != nil {
+		r.Events.Publish(move.Pod, move.Handover, event)
+	}
 	if source := move.Policy.Source; source != nil {
 		r.Events.Publish(source, move.Handover, event)
 	}

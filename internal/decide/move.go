@@ -80,6 +80,8 @@ func (p planner) originalGone() (Step, bool) {
 		return p.callOff(v1alpha1.ReasonOriginalGone, "There is no running pod named %s.", p.Handover.Spec.PodName), true
 	case p.standInAdopted():
 		return p.handedOver(), true
+	case p.leftWithNoStandIn(): // Whether the stand-in is adopted is then for tidy to say.
+		return p.ranOut(), true
 	case !p.worthAdopting():
 		return p.callOff(v1alpha1.ReasonOriginalGone, "The original left first, and its ReplicaSet had no use for a stand-in."), true
 	case kube.Ready(p.StandIn):
@@ -87,6 +89,19 @@ func (p planner) originalGone() (Step, bool) {
 	}
 	return p.end(v1alpha1.HandoverCompleted, v1alpha1.ReasonOriginalGone,
 		"The original left first; stand-in %s took its place before it was Ready.", p.StandIn.Name).do(ActionAdopt), true
+}
+
+// leftWithNoStandIn is true if a drainer took the original at the deadline, before the controller came to end the hold.
+// The webhook goes by the clock, and users must hear of it all the same.
+func (p planner) leftWithNoStandIn() bool {
+	if !Holds(p.trigger()) || kube.Ready(p.StandIn) {
+		return false
+	}
+	if p.Pod != nil && p.Policy.Protects() {
+		return !p.now.Before(p.Deadline(p.Handover))
+	}
+	status := p.Handover.Status
+	return status.Deadline != nil && status.ObservedGeneration == p.Handover.Generation && !p.now.Before(status.Deadline.Time)
 }
 
 // worthAdopting is false for a stand-in with no node, which would keep its ban on the old one and displace a pod that could run;
@@ -154,10 +169,6 @@ func (p planner) drainEnded() (Step, bool) {
 }
 
 func (p planner) overdue() (Step, bool) {
-	var waitedFor string
-	if !p.Handover.Status.Phase.Ended() { // Otherwise it tells of an earlier request.
-		waitedFor = p.Handover.Status.Message
-	}
 	switch {
 	case p.now.Before(p.deadline):
 		return Step{}, false
@@ -165,10 +176,19 @@ func (p planner) overdue() (Step, bool) {
 		return p.callOff(v1alpha1.ReasonPinned, "The pod was still pinned at the deadline."), true
 	case p.trigger() == v1alpha1.TriggerEarlyStart:
 		return p.callOff(v1alpha1.ReasonUnclaimed, "No eviction came by the deadline. A later one gets a full hold."), true
-	case p.deadline.Before(RequestedAt(p.Handover).Add(p.Policy.Deadline)) && p.Node.HasDeadline():
-		return p.fail(v1alpha1.ReasonNodeDeadline, "Node %s ends at %s. %s", p.Node.Name, timestamp(p.Node.EndsAt), waitedFor), true
 	}
-	return p.fail(v1alpha1.ReasonDeadlineExceeded, "The deadline passed. %s", waitedFor), true
+	return p.ranOut(), true
+}
+
+func (p planner) ranOut() Step {
+	var waitedFor string
+	if !p.Handover.Status.Phase.Ended() { // Otherwise it tells of an earlier request.
+		waitedFor = p.Handover.Status.Message
+	}
+	if p.Node.HasDeadline() && p.Deadline(p.Handover).Before(RequestedAt(p.Handover).Add(p.Policy.Deadline)) {
+		return p.fail(v1alpha1.ReasonNodeDeadline, "Node %s ends at %s. %s", p.Node.Name, timestamp(p.Node.EndsAt), waitedFor)
+	}
+	return p.fail(v1alpha1.ReasonDeadlineExceeded, "The deadline passed. %s", waitedFor)
 }
 
 func (p planner) standInLost() (Step, bool) {

@@ -172,7 +172,17 @@ func TestFinishingAMove(t *testing.T) {
 
 func TestWhenTheOriginalGoesFirst(t *testing.T) {
 	useless := callsOff(v1alpha1.ReasonOriginalGone)
+	late := requested(v1alpha1.TriggerDrain, 10*time.Minute)
+	ranOut := outcome{"", v1alpha1.HandoverRelaxed, v1alpha1.ReasonDeadlineExceeded, 0}
 	runMoves(t, map[string]moveTest{
+		"at the deadline": {[]edit{late, standInStarting, originalTerminating}, ranOut},
+		"at the deadline, and is gone by now": {[]edit{late, standInStarting, func(m *decide.Move) {
+			m.Pod, m.Handover.Status.Deadline = nil, new(metav1.NewTime(noon))
+		}}, ranOut},
+		"at the deadline, with a Ready stand-in": {
+			[]edit{late, standInAvailable, originalTerminating},
+			outcome{decide.ActionAdopt, v1alpha1.HandoverCompleted, v1alpha1.ReasonHandedOver, 0},
+		},
 		"a Ready stand-in": {
 			[]edit{drained, standInAvailable, originalTerminating},
 			outcome{decide.ActionAdopt, v1alpha1.HandoverCompleted, v1alpha1.ReasonHandedOver, 0},

@@ -22,7 +22,7 @@ type Options struct {
 	MaxHold              time.Duration `default:"${max_hold}"     help:"Cap on readinessDeadlineSeconds."`
 	MaxPin               time.Duration `default:"${max_pin}"      help:"Cap on pin.maxSeconds."`
 	MaxOptionalHandovers int           `default:"${max_optional}" help:"How many moves with no drain behind them may run at a time."`
-	DrainTaints          []string      `default:"${drain_taints}" help:"Keys of the taints that mean a node is being drained." placeholder:"KEY"`
+	DrainTaints          []string      `default:"${drain_taints}" help:"Keys of the taints that mean a node is being drained."`
 
 	WebhookAddress string `default:":10250" help:"Where the webhook listens."`
 	MetricsAddress string `default:":8443"  help:"Where metrics are served, over HTTPS and with authentication; 0 for nowhere."`

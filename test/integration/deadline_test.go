@@ -3,11 +3,16 @@
 package integration_test
 
 import (
+	"context"
+	"fmt"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	. "understudy.sh/understudy/test/story"
@@ -44,6 +49,30 @@ var _ = Describe("A stand-in that cannot become available", func() {
 		Expect(survivor.UID).To(Equal(standIn.UID), "the stand-in had a head start on any replacement")
 		survivor.BecomeReady(ctx)
 		Consistently(ctx, web.Pods).Should(ConsistOf(BeServing()))
+	})
+
+	It("is reported although the drainer took the original before a leader could end the hold", Isolated(), func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", OnNode("a"), Protected())
+		original := web.Original(ctx)
+		web.StartMove(ctx)
+		standIn := web.AwaitStandIn(ctx)
+		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverStarting))
+		cluster.Operator().Stop()
+
+		By("letting the deadline pass")
+		web.AllowDipTo(0)
+		Expect(original.Evict(ctx)).To(BeAllowed())
+		passed := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status": {"deadline": %q}}`, time.Now().UTC().Format(time.RFC3339)))
+		Expect(cluster.Client.Status().Patch(ctx, new(web.Handover(ctx)), passed)).To(Succeed())
+		Eventually(ctx, func(ctx context.Context) error {
+			return cluster.Client.Get(ctx, client.ObjectKeyFromObject(original.Pod), &corev1.Pod{})
+		}).
+			Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
+		Expect(cluster.Operator().Start(ctx)).To(Succeed())
+
+		Eventually(ctx, cluster.Events).Should(HaveEvent("HoldRelaxed"))
+		Expect(cluster.Metric("understudy_hold_relaxed_total", "reason=DeadlineExceeded")(ctx)).To(BeEquivalentTo(1))
+		Eventually(ctx, standIn.Current).Should(BeAdopted())
 	})
 
 	It("does not stand in the way of a pod that fits only the drained node", func(ctx SpecContext) {

@@ -26,11 +26,12 @@ var _ = Describe("A NodeRotation's plan", func() {
 	It("gives three nodes a time in five hours, and names a fourth that does not fit without moving them", func(ctx SpecContext) {
 		joinPool(ctx, "a", "b", "c")
 		rotate(ctx, fiveHours)
-		Eventually(ctx, theRotation).Should(And(HaveCondition(v1alpha1.ConditionPlanned, metav1.ConditionTrue), beRotating("Waiting")))
+		Eventually(ctx, theRotation).Should(And(
+			HaveCondition(v1alpha1.ConditionPlanned, metav1.ConditionTrue), beRotating("Waiting"), HaveField("Status.Plan", HaveLen(3))))
 		plan := theRotation(ctx).Status.Plan
-		Expect(plan).To(HaveLen(3))
 		Expect(plan[2].Time.Sub(plan[0].Time.Time)).To(Equal(4 * time.Hour))
-		Expect(rotateAt(ctx, "c")).To(Equal(plan[2].Time.UTC().Format(time.RFC3339)))
+		middle := strings.TrimPrefix(plan[1].Node, cluster.NodeName(""))
+		Expect(rotateAt(ctx, middle)).To(Equal(plan[1].Time.UTC().Format(time.RFC3339)))
 
 		cluster.AddNode(ctx, "d")
 		joinPool(ctx, "d")
@@ -38,9 +39,9 @@ var _ = Describe("A NodeRotation's plan", func() {
 		Expect(theRotation(ctx).Status).To(And(HaveField("Plan", plan), HaveField("Unplanned", ConsistOf(HaveField("Reason", v1alpha1.UnplannedNoRoom)))))
 
 		By("giving it the place of one that leaves")
-		cluster.Label(ctx, cluster.Node("b"), labelPool, "")
+		cluster.Label(ctx, cluster.Node(middle), labelPool, "")
 		Eventually(ctx, theRotation).Should(HaveField("Status.Plan", ConsistOf(plan[0], HaveField("Node", cluster.NodeName("d")), plan[2])))
-		Eventually(ctx, readNode("b")).Should(beUntouched())
+		Eventually(ctx, readNode(middle)).Should(beUntouched())
 	})
 
 	It("keeps estafette's time where it fits, while suspended too", func(ctx SpecContext) {

@@ -2,6 +2,7 @@ package watcher
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,6 +27,8 @@ type Pod struct {
 	Created, Scheduled, Ready, Adopted, Terminating, Gone time.Time
 
 	serving bool
+	// ended is how it came to terminate.
+	ended string
 }
 
 // Sample is a number of ready endpoints, and since when.
@@ -149,6 +152,9 @@ func (w *Workload) observePod(pod *corev1.Pod, deleted bool) {
 	note(&life.Adopted, life.StandIn && replicaSetOf(pod) != "")
 	note(&life.Terminating, pod.DeletionTimestamp != nil || deleted)
 	note(&life.Gone, deleted)
+	if evicted(pod) {
+		life.ended = "evicted"
+	}
 
 	switch serving := cluster.Serving(pod) && !deleted; {
 	case serving && !life.serving:
@@ -161,9 +167,13 @@ func (w *Workload) observePod(pod *corev1.Pod, deleted bool) {
 	}
 }
 
+func evicted(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool { return condition.Type == corev1.DisruptionTarget })
+}
+
 func whyNotServing(pod *corev1.Pod, deleted bool) string {
 	switch {
-	case slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool { return condition.Type == corev1.DisruptionTarget }):
+	case evicted(pod):
 		return "it was evicted"
 	case pod.DeletionTimestamp == nil && !deleted:
 		return "it is not Ready"
@@ -196,9 +206,25 @@ func (w *Workload) observeSlice(slice *discoveryv1.EndpointSlice, deleted bool) 
 func (w *Workload) fellTo(ready int, cause string) {
 	w.record.FewestReadyEndpoints = min(w.record.FewestReadyEndpoints, ready)
 	if ready < w.floor {
-		w.dips = append(w.dips, fmt.Errorf("%s fell to %d ready endpoints, below %d, at %s: %s",
-			w.key, ready, w.floor, time.Now().Format("15:04:05.000"), cause))
+		w.dips = append(w.dips, fmt.Errorf("%s fell to %d ready endpoints, below %d, at %s: %s%s",
+			w.key, ready, w.floor, time.Now().Format(timeOfDay), cause, w.latestPods()))
 	}
+}
+
+const timeOfDay = "15:04:05.000"
+
+// latestPods tells the lives of the workload's last few pods, a line each.
+func (w *Workload) latestPods() string {
+	var text strings.Builder
+	for _, pod := range w.order[max(0, len(w.order)-w.floor-5):] {
+		fmt.Fprintf(&text, "\n  %s on %s:", pod.Name, pod.Node)
+		for i, at := range []time.Time{pod.Created, pod.Ready, pod.Adopted, pod.Terminating} {
+			if !at.IsZero() {
+				fmt.Fprintf(&text, " %s %s", []string{"created", "Ready", "adopted", cmp.Or(pod.ended, "deleted")}[i], at.Format(timeOfDay))
+			}
+		}
+	}
+	return text.String()
 }
 
 func (w *Workload) observeController(object client.Object, available int32) {

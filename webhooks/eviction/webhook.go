@@ -25,8 +25,12 @@ import (
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get
 // +kubebuilder:webhook:name=eviction-hold.understudy.sh,path=/observe-eviction,mutating=false,failurePolicy=ignore,sideEffects=NoneOnDryRun,timeoutSeconds=5,groups="",versions=v1,resources=pods/eviction,verbs=create,admissionReviewVersions=v1
 
-// patience is the longest that an answer is kept waiting. One that came too late would let the eviction through.
-const patience = 500 * time.Millisecond
+const (
+	// patience is the longest that a refusal is kept waiting. One that came too late would let the eviction through.
+	patience = 500 * time.Millisecond
+	// lastResort is just under the webhook's timeout.
+	lastResort = 4 * time.Second
+)
 
 // Webhook answers evictions.
 type Webhook struct {
@@ -116,6 +120,9 @@ func (w *Webhook) refresh(ctx context.Context, request request, facts *decide.Fa
 	live := gather.Gatherer{Reader: w.API, Config: w.Cache.Config}
 	switch {
 	case verdict.Allowed == decide.AllowNotReady || verdict.Allowed == decide.AllowStandIn:
+		// Giving up on this read allows the eviction, as answering too late would, so it is worth more than the usual patience.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastResort)
+		defer cancel()
 		pod, _ := gather.Get[corev1.Pod](ctx, live.Reader, facts.Pod.Namespace, facts.Pod.Name)
 		if pod == nil || pod.ResourceVersion == facts.Pod.ResourceVersion {
 			return false
