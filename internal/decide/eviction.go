@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/kube"
@@ -24,6 +26,8 @@ type Eviction struct {
 	CappedMoves int
 	// Siblings are the other Handovers of the pod's workload.
 	Siblings []v1alpha1.Handover
+	// ReplicaSets are that workload's, in budget mode.
+	ReplicaSets []appsv1.ReplicaSet
 }
 
 // Allowance says why an eviction is allowed.
@@ -235,7 +239,7 @@ func (q question) guardedByBudget() bool {
 	stands := OwnBudget(budget) && BudgetOwner(budget) == q.Policy.Source.GetName() && !retiring && budget.DeletionTimestamp == nil
 	current := budget.Status.ObservedGeneration >= budget.Generation // Or the API server would tell the drainer to stay away for 10 s.
 	earned := Underway(q.Handover) && kube.Ready(q.StandIn) && q.standInIsItsOwn()
-	shut := budget.Status.DisruptionsAllowed == 0 && !slices.ContainsFunc(q.eviction.Siblings, q.mayOpenBudget)
+	shut := budget.Status.DisruptionsAllowed == 0 && !slices.ContainsFunc(q.eviction.Siblings, q.mayOpenBudget) && !q.surplus()
 	return stands && current && (shut || earned)
 }
 
@@ -243,6 +247,16 @@ func (q question) guardedByBudget() bool {
 func (q question) mayOpenBudget(move v1alpha1.Handover) bool {
 	const budgetLag = 10 * time.Second
 	return Underway(&move) || (move.Status.EndedAt != nil && q.now.Before(move.Status.EndedAt.Add(budgetLag)))
+}
+
+// surplus is true if the workload has pods beyond its replicas, or is about to, as in a rollout. Those open the budget too.
+func (q question) surplus() bool {
+	var pods int32
+	for i := range q.eviction.ReplicaSets {
+		replicaSet := &q.eviction.ReplicaSets[i]
+		pods += max(ptr.Deref(replicaSet.Spec.Replicas, 1), replicaSet.Status.Replicas)
+	}
+	return pods > q.Workload.Replicas
 }
 
 func (q question) trigger() v1alpha1.Trigger {

@@ -103,6 +103,8 @@ func TestAnswer(t *testing.T) {
 		{name: "an available stand-in, with a sibling waiting for its turn", allowed: decide.AllowStandInAvailable,
 			edits: []edit{drained, standInAvailable, withSibling(drain, time.Second, v1alpha1.HandoverStatus{Phase: v1alpha1.HandoverPending})}},
 		{name: "a stand-in that the ReplicaSet has adopted", edits: []edit{drained, standInAvailable, standInAdopted}, cause: v1alpha1.CauseHandoverInProgress},
+		{name: "budget mode, about to be opened by a rollout", cause: v1alpha1.CauseHandoverInProgress,
+			edits: []edit{drained, budgetMode, ownBudget(nil), func(m *decide.Move) { m.ReplicaSets = []appsv1.ReplicaSet{{}} }}},
 		{name: "budget mode, just after another move", edits: []edit{drained, budgetMode, ownBudget(nil), siblingMoved(time.Second)},
 			cause: v1alpha1.CauseHandoverInProgress},
 		{name: "budget mode, long after another move", edits: []edit{drained, budgetMode, ownBudget(nil), siblingMoved(time.Minute)},
@@ -123,7 +125,7 @@ func TestAnswer(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			g := NewWithT(t)
 			move, eviction := scene(test.edits...), test.eviction
-			eviction.Siblings = move.Siblings
+			eviction.Siblings, eviction.ReplicaSets = move.Siblings, move.ReplicaSets
 			verdict := decide.Answer(&move.Facts, eviction, noon)
 
 			g.Expect(verdict.Allowed).To(Equal(test.allowed))

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/test/cluster"
 	"understudy.sh/understudy/test/story"
 )
 
@@ -54,10 +55,16 @@ func (r *run) podsOn(ctx context.Context, node string) []corev1.Pod {
 	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 }
 
+// evict takes an unready pod only as it was seen. No webhook can stop an eviction that it rightly
+// admitted from landing after the pod has turned Ready, and others have begun to count on it.
 func (r *run) evict(ctx context.Context, pod *corev1.Pod) story.Answer {
+	var how story.Eviction
+	if !cluster.Ready(pod) {
+		how.OnlyVersion = &pod.ResourceVersion
+	}
 	r.evicting.RLock()
 	defer r.evicting.RUnlock()
-	return r.Evict(ctx, client.ObjectKeyFromObject(pod), story.Eviction{})
+	return r.Evict(ctx, client.ObjectKeyFromObject(pod), how)
 }
 
 var promise = regexp.MustCompile(`The hold ends by (\S+Z)`)

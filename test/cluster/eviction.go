@@ -20,6 +20,8 @@ type Eviction struct {
 	V1beta1 bool
 	// Annotations go on the Eviction, where the descheduler signs its own.
 	Annotations map[string]string
+	// OnlyVersion is a precondition on the pod's resource version.
+	OnlyVersion *string
 	// As is a user to impersonate, with an administrator's rights.
 	As string
 }
@@ -42,6 +44,9 @@ func (c *Connection) Evict(ctx context.Context, pod client.ObjectKey, how Evicti
 		SetHeader("Content-Type", "application/json").MaxRetries(0)
 	if how.V1beta1 {
 		eviction.APIVersion = "policy/v1beta1"
+	}
+	if how.OnlyVersion != nil {
+		eviction.DeleteOptions = metav1.NewRVDeletionPrecondition(*how.OnlyVersion)
 	}
 	if how.DryRunInBody {
 		eviction.DeleteOptions = &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}

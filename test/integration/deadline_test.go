@@ -3,18 +3,15 @@
 package integration_test
 
 import (
-	"context"
-	"fmt"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/test/cluster/apiproxy"
 	. "understudy.sh/understudy/test/story"
 )
 
@@ -51,24 +48,25 @@ var _ = Describe("A stand-in that cannot become available", func() {
 		Consistently(ctx, web.Pods).Should(ConsistOf(BeServing()))
 	})
 
-	It("is reported although the drainer took the original before a leader could end the hold", Isolated(), func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web", OnNode("a"), Protected())
-		original := web.Original(ctx)
+	It("is reported although the drainer took the original before a leader could end the hold", Isolated(Proxied()), func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", OnNode("a"), ShutDown(time.Hour), Protected())
 		web.StartMove(ctx)
 		standIn := web.AwaitStandIn(ctx)
 		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverStarting))
-		cluster.Operator().Stop()
 
-		By("letting the deadline pass")
+		By("losing the leader's writes until the original has left")
+		cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
+			if !write.Housekeeping() {
+				return apierrors.NewServiceUnavailable("the write was lost")
+			}
+			forward()
+			return nil
+		})
 		web.AllowDipTo(0)
-		Expect(original.Evict(ctx)).To(BeAllowed())
-		passed := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status": {"deadline": %q}}`, time.Now().UTC().Format(time.RFC3339)))
-		Expect(cluster.Client.Status().Patch(ctx, new(web.Handover(ctx)), passed)).To(Succeed())
-		Eventually(ctx, func(ctx context.Context) error {
-			return cluster.Client.Get(ctx, client.ObjectKeyFromObject(original.Pod), &corev1.Pod{})
-		}).
-			Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
-		Expect(cluster.Operator().Start(ctx)).To(Succeed())
+		web.Configure(ctx, Deadline(time.Second))
+		original := web.Original(ctx)
+		Eventually(func() Answer { return original.Evict(ctx) }).Should(BeAllowed())
+		cluster.Operator().Intercept(nil)
 
 		Eventually(ctx, cluster.Events).Should(HaveEvent("HoldRelaxed"))
 		Expect(cluster.Metric("understudy_hold_relaxed_total", "reason=DeadlineExceeded")(ctx)).To(BeEquivalentTo(1))

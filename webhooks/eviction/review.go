@@ -25,6 +25,8 @@ type request struct {
 	pod    types.NamespacedName
 	uid    *types.UID
 	dryRun bool
+	// awaited is true once the answer has been put off for the controller to finish.
+	awaited bool
 }
 
 func parse(review admission.Request, identity string) (request, error) {

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -18,19 +17,14 @@ import (
 	"understudy.sh/understudy/internal/decide"
 	"understudy.sh/understudy/internal/gather"
 	"understudy.sh/understudy/internal/metrics"
-	"understudy.sh/understudy/internal/store"
 )
 
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;patch
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get
 // +kubebuilder:webhook:name=eviction-hold.understudy.sh,path=/observe-eviction,mutating=false,failurePolicy=ignore,sideEffects=NoneOnDryRun,timeoutSeconds=5,groups="",versions=v1,resources=pods/eviction,verbs=create,admissionReviewVersions=v1
 
-const (
-	// patience is the longest that a refusal is kept waiting. One that came too late would let the eviction through.
-	patience = 500 * time.Millisecond
-	// lastResort is just under the webhook's timeout.
-	lastResort = 4 * time.Second
-)
+// patience is the longest that a refusal is kept waiting. One that came too late would let the eviction through.
+const patience = 500 * time.Millisecond
 
 // Webhook answers evictions.
 type Webhook struct {
@@ -85,65 +79,11 @@ func (w *Webhook) Handle(ctx context.Context, review admission.Request) admissio
 	return respond(verdict, request)
 }
 
-func (w *Webhook) decide(ctx context.Context, request request) (*decide.Facts, decide.Verdict, error) {
-	facts, err := w.Cache.Named(ctx, request.pod.Namespace, request.pod.Name)
-	if err != nil {
-		return nil, decide.Verdict{}, err
-	}
-	if !request.isFor(facts.Pod) {
-		return facts, decide.Verdict{Allowed: decide.AllowGone}, nil
-	}
-	verdict, err := w.answer(ctx, w.Cache, request, facts)
-	if err == nil && w.refresh(ctx, request, facts, verdict) {
-		verdict, err = w.answer(ctx, w.Cache, request, facts)
-	}
-	return facts, verdict, err
-}
-
-func (w *Webhook) answer(ctx context.Context, counter gather.Gatherer, request request, facts *decide.Facts) (decide.Verdict, error) {
-	if facts.Policy.Protects() {
-		capped, err := counter.Handovers(ctx, "", store.Capped)
-		if err != nil {
-			return decide.Verdict{}, err
-		}
-		request.CappedMoves = len(capped)
-		if request.Siblings, err = counter.OtherHandovers(ctx, facts.Handover, facts.Pod.Namespace, store.OwnedBy(facts.Workload.Ref.UID)); err != nil {
-			return decide.Verdict{}, err
-		}
-	}
-	return decide.Answer(facts, request.Eviction, w.Clock.Now()), nil
-}
-
-// refresh reads past the cache where a verdict rests on something that has often just changed, and reports whether it had.
-// A pod that turned Ready a moment ago may already be the only one that serves, and a drainer evicts straight after its cordon.
-func (w *Webhook) refresh(ctx context.Context, request request, facts *decide.Facts, verdict decide.Verdict) bool {
-	live := gather.Gatherer{Reader: w.API, Config: w.Cache.Config}
-	switch {
-	case verdict.Allowed == decide.AllowNotReady || verdict.Allowed == decide.AllowStandIn:
-		// Giving up on this read allows the eviction, as answering too late would, so it is worth more than the usual patience.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastResort)
-		defer cancel()
-		pod, _ := gather.Get[corev1.Pod](ctx, live.Reader, facts.Pod.Namespace, facts.Pod.Name)
-		if pod == nil || pod.ResourceVersion == facts.Pod.ResourceVersion {
-			return false
-		}
-		if fresh, err := w.Cache.Pod(ctx, pod); err == nil {
-			*facts = *fresh
-			return true
-		}
-	case (verdict.Record != nil || verdict.Cause == v1alpha1.CauseTooManyMoves) && !facts.Node.Draining && !request.Descheduler && !request.dryRun:
-		if node, _ := live.Node(ctx, facts.Pod.Spec.NodeName); node.Draining {
-			facts.Node = node
-			return true
-		}
-	}
-	return false
-}
-
 // awaitAdoption lets the controller finish first, since the ReplicaSet would answer this eviction with a third pod.
 // It then decides again: the stand-in may have been lost meanwhile.
 func (w *Webhook) awaitAdoption(ctx context.Context, request request, verdict decide.Verdict) decide.Verdict {
 	w.departures.await(ctx, w.Cache.Reader, request.pod)
+	request.awaited = true
 	if _, fresh, err := w.decide(context.WithoutCancel(ctx), request); err == nil {
 		return fresh
 	}
