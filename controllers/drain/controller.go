@@ -85,13 +85,13 @@ func (r *Reconciler) anticipate(ctx context.Context, node *corev1.Node, pods []*
 }
 
 func (r *Reconciler) drainOf(node *corev1.Node, pods []*decide.Facts, now time.Time) decide.Drain {
-	drain := decide.Drain{Held: slices.ContainsFunc(pods, (*decide.Facts).HoldsDrain)}
-	turns, known := r.turns.Load(node.Name)
-	if drain.Turns, _ = turns.(map[types.UID]time.Time); drain.Held && !known {
-		drain.Turns = decide.ExpectTurns(pods, now)
-		r.turns.Store(node.Name, drain.Turns)
+	known, _ := r.turns.Load(node.Name)
+	turns, _ := known.(map[types.UID]time.Time)
+	if turns == nil && slices.ContainsFunc(pods, (*decide.Facts).HoldsDrain) {
+		turns = decide.ExpectTurns(pods, now)
+		r.turns.Store(node.Name, turns)
 	}
-	return drain
+	return decide.DrainOf(pods, turns)
 }
 
 func (r *Reconciler) gather(ctx context.Context, node string) ([]*decide.Facts, error) {

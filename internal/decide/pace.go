@@ -15,7 +15,7 @@ const (
 	drainerBurst    = 10
 	drainerInterval = time.Second / 5
 	// startMargin allows for a stand-in that is slower than its original was, and for an eviction that comes before its turn.
-	startMargin = time.Second
+	startMargin = 2 * time.Second
 )
 
 // Drain is what is known about a drainer on a node. The zero value is none.
@@ -24,10 +24,28 @@ type Drain struct {
 	Held bool
 	// Turns has when each pod's eviction is expected.
 	Turns map[types.UID]time.Time
+	// Ahead is how much sooner than that they have been coming.
+	Ahead time.Duration
+}
+
+// DrainOf reads the pods of a node. An eviction that finds no stand-in is sent again, which costs the drain more than an idle
+// stand-in does. So if more than a few have come before their turn, the others are expected as much sooner.
+func DrainOf(pods []*Facts, turns map[types.UID]time.Time) Drain {
+	const few = 3
+	var early []time.Duration
+	for _, f := range pods {
+		if f.HoldsDrain() {
+			early = append(early, turns[f.Pod.UID].Sub(RequestedAt(f.Handover)))
+		}
+	}
+	drain := Drain{Held: len(early) > 0, Turns: turns}
+	if slices.Sort(early); len(early) > few {
+		drain.Ahead = max(0, early[len(early)-1-few])
+	}
+	return drain
 }
 
 // ExpectTurns works out when the evictions of a node's pods will come, given that the first has just come.
-// A wrong guess costs little: an eviction that comes sooner starts its own stand-in, and one that comes later finds it waiting.
 func ExpectTurns(pods []*Facts, now time.Time) map[types.UID]time.Time {
 	queue := slices.DeleteFunc(slices.Clone(pods), func(f *Facts) bool { return !f.evictedByDrainers() })
 	slices.SortFunc(queue, func(a, b *Facts) int { // As the API server lists them.
@@ -46,5 +64,5 @@ func (d Drain) startFor(f *Facts, now time.Time) (at time.Time, expected bool) {
 	turn := d.Turns[f.Pod.UID]
 	readyAt, _ := kube.ReadySince(f.Pod)
 	startUp := max(0, readyAt.Sub(f.Pod.CreationTimestamp.Time)) + f.Workload.minReady() + f.Policy.Settle
-	return turn.Add(-startUp - startMargin), d.Held || now.Before(turn)
+	return turn.Add(-startUp - startMargin - d.Ahead), d.Held || now.Before(turn)
 }

@@ -67,7 +67,7 @@ func webhookOverhead(ctx context.Context) error {
 func instant(int) time.Duration { return 0 }
 
 func timeEvictions(ctx context.Context, fleets ...*fleet) ([]series, error) {
-	const warmUp, samples = 200, 5000
+	const warmUp, samples = 200, 20000
 	times := make([]series, len(fleets))
 	for n := range warmUp + samples {
 		for i, f := range fleets {
