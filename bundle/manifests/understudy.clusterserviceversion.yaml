@@ -1158,7 +1158,7 @@ spec:
                     fieldRef:
                       fieldPath: metadata.namespace
                 - name: GOGC
-                  value: "50"
+                  value: "25"
                 - name: GOMEMLIMIT
                   valueFrom:
                     resourceFieldRef:

@@ -62,7 +62,7 @@ spec:
                   fieldPath: metadata.namespace
             # Nearly all of the heap is the cache, which changes little, so there is no need for room to double it.
             - name: GOGC
-              value: "50"
+              value: "25"
             - name: GOMEMLIMIT
               valueFrom:
                 resourceFieldRef:

@@ -42,6 +42,7 @@ func Scheme() *runtime.Scheme {
 
 // Run runs the operator until the context ends.
 func Run(ctx context.Context, restConfig *rest.Config, namespace string, options *Options) error {
+	keepHeadroom()
 	config, err := options.Config(namespace)
 	if err != nil {
 		return err

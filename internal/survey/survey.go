@@ -31,6 +31,7 @@ type Survey struct {
 	released, allReleased bool
 
 	groups    []*group
+	workloads map[types.UID]decide.Workload
 	standIns  map[string]*corev1.Pod
 	handovers []v1alpha1.Handover
 	budgets   map[string]decide.BudgetUse
@@ -55,7 +56,7 @@ type group struct {
 func Take(ctx context.Context, cache gather.Gatherer, namespace *corev1.Namespace) (*Survey, error) {
 	s := &Survey{
 		cache: cache, namespace: namespace,
-		standIns: map[string]*corev1.Pod{}, budgets: map[string]decide.BudgetUse{},
+		workloads: map[types.UID]decide.Workload{}, standIns: map[string]*corev1.Pod{}, budgets: map[string]decide.BudgetUse{},
 		described: map[string]decide.Node{}, hosts: map[types.UID][]decide.Node{},
 	}
 	var err error
@@ -85,18 +86,35 @@ func (s *Survey) groupPods(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	latest := map[types.UID]*group{}
+	groups := map[types.UID][]*group{}
 	for _, pod := range pods {
-		switch controller := kube.Controller(pod).UID; {
-		case !kube.Active(pod):
-		case kube.StandInFor(pod) != "":
+		if !kube.Active(pod) {
+			continue
+		}
+		if kube.StandInFor(pod) != "" {
 			s.standIns[pod.Name] = pod
-		case latest[controller] != nil && alike(latest[controller].facts.Pod, pod):
-			latest[controller].pods = append(latest[controller].pods, pod)
-		default:
-			if latest[controller], err = s.addGroup(ctx, pod); err != nil {
-				return err
-			}
+			continue
+		}
+		controller := kube.Controller(pod).UID
+		if joined := groupFor(pod, groups[controller]); joined != nil {
+			joined.pods = append(joined.pods, pod)
+			continue
+		}
+		added, err := s.addGroup(ctx, pod)
+		if err != nil {
+			return err
+		}
+		groups[controller] = append(groups[controller], added)
+	}
+	return nil
+}
+
+// groupFor tries only the latest few groups, since every pod may have labels of its own.
+func groupFor(pod *corev1.Pod, groups []*group) *group {
+	const few = 4
+	for _, candidate := range groups[max(0, len(groups)-few):] {
+		if alike(candidate.facts.Pod, pod) {
+			return candidate
 		}
 	}
 	return nil
@@ -107,7 +125,7 @@ func alike(a, b *corev1.Pod) bool {
 }
 
 func (s *Survey) addGroup(ctx context.Context, pod *corev1.Pod) (*group, error) {
-	workload, err := s.cache.Workload(ctx, pod.Namespace, kube.Controller(pod))
+	workload, err := s.workloadOf(ctx, pod)
 	if err != nil {
 		return nil, err
 	}
@@ -125,6 +143,16 @@ func (s *Survey) addGroup(ctx context.Context, pod *corev1.Pod) (*group, error) 
 	added := &group{facts, decide.Outranked(pod, workload, candidates, facts.Policy.Source), []*corev1.Pod{pod}}
 	s.groups = append(s.groups, added)
 	return added, nil
+}
+
+func (s *Survey) workloadOf(ctx context.Context, pod *corev1.Pod) (workload decide.Workload, err error) {
+	controller := kube.Controller(pod)
+	workload, known := s.workloads[controller.UID]
+	if !known {
+		workload, err = s.cache.Workload(ctx, pod.Namespace, controller)
+		s.workloads[controller.UID] = workload
+	}
+	return workload, err
 }
 
 // addEmptyWorkloads judges a workload that has no pods by the one that it would make next.
