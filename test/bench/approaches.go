@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,24 +72,30 @@ func (b *bench) approaches() []approach {
 }
 
 // sideBySide runs a scenario with Kubernetes' default rate limits, where every approach is available.
-func (b *bench) sideBySide(ctx context.Context, scenario func(*lab) error) error {
+func (b *bench) sideBySide(ctx context.Context, scenario func(context.Context, *lab) error) error {
 	if b.Kubeconfig != "" {
 		connection, err := cluster.Connect(b.Kubeconfig)
 		if err != nil {
 			return err
 		}
-		return scenario(&lab{Connection: connection})
+		return scenario(ctx, &lab{Connection: connection})
 	}
 	return withOperator(ctx, cluster.Options{}, cluster.OperatorOptions{}, func(l *lab) error {
 		if b.PeerCommand == "" {
-			return scenario(l)
+			return scenario(ctx, l)
 		}
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
 		peer := exec.CommandContext(ctx, "sh", "-c", b.PeerCommand)
 		peer.Env, peer.SysProcAttr = append(os.Environ(), "KUBECONFIG="+l.Kubeconfig), &syscall.SysProcAttr{Setpgid: true}
 		peer.Cancel = func() error { return syscall.Kill(-peer.Process.Pid, syscall.SIGKILL) }
 		if err := peer.Start(); err != nil {
 			return err
 		}
-		return errors.Join(scenario(l), peer.Cancel())
+		// Without the peer, its budgets would block a drain for good.
+		go func() { stop(errors.Join(errors.New("--peer-command has ended"), peer.Wait())) }()
+		defer func() { _ = peer.Cancel() }() // It fails only if the peer has ended.
+		err := scenario(ctx, l)
+		return cmp.Or(context.Cause(ctx), err)
 	})
 }

@@ -35,7 +35,7 @@ func drainTable(title string, approaches []approach, outcomes [][]outcome) {
 func (b *bench) one(ctx context.Context) error {
 	approaches := b.approaches()
 	outcomes := make([][]outcome, len(approaches))
-	if err := b.sideBySide(ctx, func(l *lab) error {
+	if err := b.sideBySide(ctx, func(ctx context.Context, l *lab) error {
 		return each(len(approaches), func(a int) error {
 			for _, startUp := range startUps {
 				f := &fleet{lab: l, size: 1, nodes: 1, startUp: func(int) time.Duration { return startUp }}
@@ -66,7 +66,7 @@ func (b *bench) one(ctx context.Context) error {
 func (b *bench) hundred(ctx context.Context) error {
 	approaches := b.approaches()
 	throttled, free := make([][]outcome, len(approaches)), make([][]outcome, len(approaches))
-	if err := b.sideBySide(ctx, func(l *lab) (err error) {
+	if err := b.sideBySide(ctx, func(ctx context.Context, l *lab) (err error) {
 		for a := 0; a < len(approaches) && err == nil; a++ {
 			throttled[a], free[a], err = b.drainHundred(ctx, l, approaches[a])
 		}
