@@ -11,6 +11,7 @@ import (
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/rotation"
+	"understudy.sh/understudy/internal/store"
 )
 
 // replacementPatience is how long after its retirement a node may go unreplaced before that is a fault, if no other is due.
@@ -97,6 +98,6 @@ func (p *pass) capacityBack(ctx context.Context, last *v1alpha1.Retirement) (boo
 	}) {
 		return false, nil
 	}
-	pods, err := p.Cache.Pods(ctx, "")
-	return !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName == "" && kube.Active(&pod) }), err
+	pods, err := store.All[corev1.Pod](ctx, p.Cache.Lister, "")
+	return !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" && kube.Active(pod) }), err
 }

@@ -1,6 +1,7 @@
 package rotation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +56,7 @@ func (p *pass) remove(ctx context.Context, node *corev1.Node) (err error) {
 			return err
 		}
 		if record.Operation != "" {
-			return errDeleting
+			return p.awaitDeletion(ctx, node)
 		}
 	}
 	return kube.Delete(ctx, p.Client, node.DeepCopy())
@@ -72,10 +73,17 @@ func (p *pass) followDeletion(ctx context.Context, node *corev1.Node, halted boo
 		case err != nil:
 			return err
 		case !done:
-			return errDeleting
+			return p.awaitDeletion(ctx, node)
 		}
 	}
 	return kube.Delete(ctx, p.Client, node.DeepCopy())
+}
+
+// awaitDeletion gives up the right to lift the node's cordon, so that no pod lands on it whatever becomes of the NodeRotation.
+func (p *pass) awaitDeletion(ctx context.Context, node *corev1.Node) error {
+	annotations := kube.Annotations(node)
+	delete(annotations, v1alpha1.AnnotationCordoned)
+	return cmp.Or(kube.Annotate(ctx, p.Client, node, annotations), errDeleting)
 }
 
 // afterRemoval reports what came of a step of the removal, and whether that ended the retirement.

@@ -116,10 +116,12 @@ func adopted() predicate.Predicate {
 
 // The reads below fail only as the cache stops.
 
-func (r *Reconciler) namespaces(ctx context.Context) []ctrl.Request {
-	var namespaces corev1.NamespaceList
-	_ = r.Cache.Reader.List(ctx, &namespaces, client.UnsafeDisableDeepCopy)
-	return wake.Requests(namespaces.Items)
+func (r *Reconciler) namespaces(ctx context.Context) (requests []ctrl.Request) {
+	namespaces, _ := r.Cache.Lister.All(ctx, &corev1.Namespace{}, "")
+	for _, namespace := range namespaces {
+		requests = append(requests, named(namespace.GetName())...)
+	}
+	return requests
 }
 
 func (r *Reconciler) underNamespace(ctx context.Context, namespace client.Object) []ctrl.Request {

@@ -110,9 +110,9 @@ func (q question) standIn() (Verdict, bool) {
 	if (!kube.Ready(q.Pod) && !q.eviction.Descheduler) || !Underway(q.Handover) {
 		return Verdict{Allowed: AllowStandIn}, true
 	}
-	deadline := RequestedAt(q.Handover).Add(q.Policy.Deadline)
-	if status := q.Handover.Status; status.Deadline != nil && status.ObservedGeneration == q.Handover.Generation {
-		deadline = status.Deadline.Time // It reflects the original's settings, which a stand-in's facts do not.
+	deadline, reported := reportedDeadline(q.Handover)
+	if !reported {
+		deadline = RequestedAt(q.Handover).Add(q.Policy.Deadline)
 	}
 	if !q.now.Before(deadline) {
 		return Verdict{Allowed: AllowStandIn}, true

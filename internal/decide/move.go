@@ -100,8 +100,8 @@ func (p planner) leftWithNoStandIn() bool {
 	if p.Pod != nil && p.Policy.Protects() {
 		return !p.now.Before(p.Deadline(p.Handover))
 	}
-	status := p.Handover.Status
-	return status.Deadline != nil && status.ObservedGeneration == p.Handover.Generation && !p.now.Before(status.Deadline.Time)
+	deadline, reported := reportedDeadline(p.Handover)
+	return reported && !p.now.Before(deadline)
 }
 
 // worthAdopting is false for a stand-in with no node, which would keep its ban on the old one and displace a pod that could run;
@@ -185,7 +185,7 @@ func (p planner) ranOut() Step {
 	if !p.Handover.Status.Phase.Ended() { // Otherwise it tells of an earlier request.
 		waitedFor = p.Handover.Status.Message
 	}
-	if p.Node.HasDeadline() && p.Deadline(p.Handover).Before(RequestedAt(p.Handover).Add(p.Policy.Deadline)) {
+	if p.Pod != nil && p.Node.HasDeadline() && p.Deadline(p.Handover).Before(RequestedAt(p.Handover).Add(p.Policy.Deadline)) {
 		return p.fail(v1alpha1.ReasonNodeDeadline, "Node %s ends at %s. %s", p.Node.Name, timestamp(p.Node.EndsAt), waitedFor)
 	}
 	return p.fail(v1alpha1.ReasonDeadlineExceeded, "The deadline passed. %s", waitedFor)

@@ -179,6 +179,9 @@ func TestWhenTheOriginalGoesFirst(t *testing.T) {
 		"at the deadline, and is gone by now": {[]edit{late, standInStarting, func(m *decide.Move) {
 			m.Pod, m.Handover.Status.Deadline = nil, new(metav1.NewTime(noon))
 		}}, ranOut},
+		"at its node's deadline, and is gone by now": {[]edit{late, nodeEndsIn(0), standInStarting, func(m *decide.Move) {
+			m.Pod, m.Handover.Status.Deadline = nil, new(metav1.NewTime(noon))
+		}}, ranOut},
 		"at the deadline, with a Ready stand-in": {
 			[]edit{late, standInAvailable, originalTerminating},
 			outcome{decide.ActionAdopt, v1alpha1.HandoverCompleted, v1alpha1.ReasonHandedOver, 0},

@@ -22,6 +22,14 @@ func (f *Facts) Deadline(handover *v1alpha1.Handover) time.Time {
 	return deadline
 }
 
+// reportedDeadline is the one in a Handover's status, if that is current. It serves where the original's facts are not at hand.
+func reportedDeadline(handover *v1alpha1.Handover) (deadline time.Time, reported bool) {
+	if status := handover.Status; status.Deadline != nil && status.ObservedGeneration == handover.Generation {
+		return status.Deadline.Time, true
+	}
+	return time.Time{}, false
+}
+
 func (f *Facts) cutShortBySpot(handover *v1alpha1.Handover) bool {
 	return f.Node.UnwatchedSpot && f.Node.EndsAt.IsZero() && handover.Spec.Trigger == v1alpha1.TriggerDrain
 }

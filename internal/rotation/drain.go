@@ -41,7 +41,7 @@ func Treat(f *decide.Facts, rotation string, timeout, now time.Time) Treatment {
 	}
 	verdict := decide.Answer(f, decide.Eviction{User: "NodeRotation " + rotation}, now)
 	switch {
-	case verdict.Held() || verdict.Allowed == decide.AllowStandInAvailable:
+	case verdict.Held() || verdict.Allowed == decide.AllowStandInAvailable || verdict.Allowed == decide.AllowBudgetMode:
 		return Treatment{Record: verdict.Record, Stays: "is held until it is handed over"}
 	case f.BehindOwnBudget():
 		return Treatment{Evict: true, Stays: "is held by Understudy's budget"}

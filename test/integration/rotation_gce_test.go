@@ -102,4 +102,13 @@ var _ = Describe("Deleting a retired node's Compute Engine instance", Isolated(O
 		changeRotation(ctx, func(spec *v1alpha1.NodeRotationSpec) { spec.Suspend = true })
 		Eventually(ctx, nodeIsGone("a")).Should(BeTrue())
 	})
+
+	It("nor if it is deleted", func(ctx SpecContext) {
+		rotate(ctx, overdue, removal(v1alpha1.RemovalDeleteGCEInstance))
+		awaitOperation(ctx, "")
+		Eventually(ctx, readNode("a")).ShouldNot(HaveField("Annotations", HaveKey(v1alpha1.AnnotationCordoned)))
+		cluster.Delete(ctx, theRotation(ctx))
+		Eventually(ctx, cluster.Leftovers).Should(BeEmpty())
+		Expect(readNode("a")(ctx)).To(beCordoned())
+	})
 })
