@@ -27,7 +27,7 @@ var _ = Describe("The legacy-budget overlay", Ordered, func() {
 
 	BeforeAll(func(ctx SpecContext) {
 		DeferCleanup(func(ctx SpecContext) {
-			inOperatorNamespace(ctx, "delete", "cronjobs,jobs", "--selector=app.kubernetes.io/component=failsafe")
+			lab.Delete(ctx, "cronjobs,jobs", "--namespace", rig.OperatorNamespace, "--selector=app.kubernetes.io/component=failsafe")
 			lab.Install(ctx, "config/default")
 		})
 		lab.Install(ctx, "config/overlays/legacy-budget")

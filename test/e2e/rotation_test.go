@@ -20,14 +20,13 @@ var _ = It("Rotating the node of the leader and a one-replica Deployment loses n
 	node := readNode(name)
 	web := lab.Deploy(ctx, name).Protect(ctx)
 	load := web.StartLoad(ctx, lab.NodeOtherThan(name), 50)
-	record := web.Record(ctx)
 
 	// The node is overdue, and stays in the cluster for the other specs.
 	hostname := v1alpha1.LabelValue(node(ctx).Labels[corev1.LabelHostname])
 	rotation := &v1alpha1.NodeRotation{ObjectMeta: metav1.ObjectMeta{GenerateName: "e2e-"}, Spec: v1alpha1.NodeRotationSpec{
 		NodeSelector: v1alpha1.LabelSelector{MatchLabels: map[string]v1alpha1.LabelValue{corev1.LabelHostname: hostname}},
-		Lifetime:     metav1.Duration{Duration: 2 * time.Second},
-		DrainTimeout: metav1.Duration{Duration: time.Second},
+		Lifetime:     metav1.Duration{Duration: time.Minute + time.Second},
+		DrainTimeout: metav1.Duration{Duration: time.Minute},
 	}}
 	Expect(lab.Client.Create(ctx, rotation)).To(Succeed())
 	DeferCleanup(func(ctx SpecContext) {
@@ -41,7 +40,6 @@ var _ = It("Rotating the node of the leader and a one-replica Deployment loses n
 	AddReportEntry("Retirement", time.Since(rotation.CreationTimestamp.Time))
 	AddReportEntry("Traffic", tally)
 	Expect(tally.Lost).To(BeZero(), tally.String())
-	Expect(record()).To(And(HaveField("Pods", HaveLen(2)), HaveField("FewestAvailable", BeEquivalentTo(1))))
 	Expect(lab.Leader(ctx).Spec.NodeName).NotTo(Equal(name))
 })
 

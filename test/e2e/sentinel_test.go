@@ -15,6 +15,6 @@ var _ = It("A sentinel that its cloud does not answer takes the annotation off i
 	name, manifests := lab.Nodes[0], cluster.Path("test/e2e/testdata/sentinel")
 	lab.Run(ctx, "annotate", "node", name, v1alpha1.AnnotationSentinel+"=azure")
 	lab.Run(ctx, "apply", "--kustomize", manifests)
-	DeferCleanup(func(ctx SpecContext) { lab.Run(ctx, "delete", "--kustomize", manifests) })
+	DeferCleanup(func(ctx SpecContext) { lab.Delete(ctx, "--kustomize", manifests) })
 	Eventually(ctx, readNode(name)).Should(HaveField("Annotations", Not(HaveKey(v1alpha1.AnnotationSentinel))))
 })

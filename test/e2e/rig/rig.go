@@ -66,6 +66,12 @@ func (r *Rig) Run(ctx context.Context, args ...string) string {
 	return string(output)
 }
 
+// Delete runs kubectl delete, and waits for the objects' pods too: kubectl drain refuses a node with a pod whose DaemonSet is gone.
+func (r *Rig) Delete(ctx context.Context, args ...string) {
+	GinkgoHelper()
+	r.Run(ctx, append([]string{"delete", "--cascade=foreground", "--timeout", Patience.String()}, args...)...)
+}
+
 // Namespace makes a namespace for this spec.
 func (r *Rig) Namespace(ctx context.Context) string {
 	GinkgoHelper()
@@ -76,6 +82,11 @@ func (r *Rig) Namespace(ctx context.Context) string {
 			r.Run(ctx, "get", "pods,handovers,understudies,events", "--output=wide", "--namespace", namespace.Name)
 		}
 		Expect(r.Client.Delete(ctx, namespace)).To(Succeed())
+		await(ctx, func(g Gomega) { // Or the next spec would drain them.
+			var pods corev1.PodList
+			g.Expect(r.Client.List(ctx, &pods, client.InNamespace(namespace.Name))).To(Succeed())
+			g.Expect(pods.Items).To(BeEmpty())
+		})
 	})
 	await(ctx, func(g Gomega) {
 		g.Expect(r.Client.Get(ctx, client.ObjectKey{Namespace: namespace.Name, Name: "default"}, &corev1.ServiceAccount{})).To(Succeed())
