@@ -53,6 +53,7 @@ var _ = Describe("A stand-in that cannot become available", func() {
 		web.StartMove(ctx)
 		standIn := web.AwaitStandIn(ctx)
 		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverStarting))
+		Eventually(ctx, standIn.Current).Should(HaveField("Spec.NodeName", Not(BeEmpty())))
 
 		By("losing the leader's writes until the original has left")
 		cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {

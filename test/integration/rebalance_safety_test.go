@@ -37,7 +37,7 @@ var _ = Describe("The rebalancer", func() {
 
 		log := anyAge.limited("maxNoOfPodsToEvictTotal: 2").pass(ctx)
 		Expect(log).To(ContainSubstring("totalEvicted=2 "))
-		Expect(cluster.Handovers(ctx)).To(HaveLen(2))
+		Eventually(ctx, cluster.Handovers).Should(HaveLen(2))
 
 		anyAge.limited("maxNoOfPodsToEvictTotal: 2").pass(ctx)
 		Expect(cluster.Handovers(ctx)).To(HaveLen(2))
@@ -129,7 +129,8 @@ var _ = Describe("The rebalancer", func() {
 			cluster.DeployMany(ctx, 3, "web", Protected())
 
 			Expect(strings.Count(anyAge.pass(ctx), "Leaving pod in place")).To(BeNumerically("<=", 1))
-			Expect(cluster.Handovers(ctx)).To(HaveLen(1))
+			Eventually(ctx, cluster.Handovers).Should(HaveLen(1))
+			Consistently(ctx, cluster.Handovers).Should(HaveLen(1))
 
 			cluster.Operator().Stop()
 			Expect(anyAge.pass(ctx)).To(And(ContainSubstring("Understudy does not answer"), ContainSubstring("totalEvicted=0 ")))

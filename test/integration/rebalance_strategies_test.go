@@ -99,7 +99,7 @@ var _ = Describe("Rebalancing with", func() {
 
 			duplicates.pass(ctx)
 
-			Expect(cluster.Handovers(ctx)).To(HaveLen(len(workloads)))
+			Eventually(ctx, cluster.Handovers).Should(HaveLen(len(workloads)))
 		})
 
 		It("takes no pods with differing images for duplicates, nor those of an excluded kind of owner", func(ctx SpecContext) {

@@ -4,6 +4,7 @@ package integration_test
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -50,6 +51,7 @@ var _ = Describe("A rollout in mid-move", func() {
 	})
 
 	It("keeps the good version through two quick pushes", func(ctx SpecContext) {
+		awaitAge(ctx, web.Original(ctx), time.Second) // A Deployment orders its versions by the second of their creation.
 		push(ctx, "web:bad")
 		web.AwaitReplacement(ctx)
 		standIn.BecomeReady(ctx)

@@ -63,7 +63,9 @@ var _ = Describe("Retiring a node", func() {
 
 	It("stops when no node replaces it, and goes on when one does", func(ctx SpecContext) {
 		joinPool(ctx, "a", "b")
-		rotate(ctx, overdue)
+		rotate(ctx, overdue, func(spec *v1alpha1.NodeRotationSpec) { spec.Suspend = true })
+		Eventually(ctx, theRotation).Should(HaveField("Status.Nodes", BeEquivalentTo(2)))
+		changeRotation(ctx, func(spec *v1alpha1.NodeRotationSpec) { spec.Suspend = false })
 		Eventually(ctx, theRotation).Should(haveStopped("CapacityMissing", Saying(cluster.NodeName("a")), Saying("1 nodes are Ready and schedulable, and 2 were")))
 		Consistently(ctx, readNode("b")).ShouldNot(beCordoned())
 

@@ -131,8 +131,11 @@ var _ = Describe("Taking over from v0.3", func() {
 	})
 
 	Describe("a surge in progress", func() {
+		// The operator may hear of the raised count before the mark on the original, and must not take that pod for the extra one.
+		unsettled := Settle(time.Hour)
+
 		It("ends at the deadline if its extra pod is never Ready, and keeps the pod that is", func(ctx SpecContext) {
-			web := cluster.Deploy(ctx, "web", Protected(Deadline(6*time.Second)))
+			web := cluster.Deploy(ctx, "web", Protected(Deadline(6*time.Second), unsettled))
 			extra := surgeAsV03(ctx, web)
 
 			expectSurgeGone(ctx, web, 1)
@@ -141,7 +144,7 @@ var _ = Describe("Taking over from v0.3", func() {
 		})
 
 		It("leaves a count that someone has set since", func(ctx SpecContext) {
-			web := cluster.Deploy(ctx, "web", Protected())
+			web := cluster.Deploy(ctx, "web", Protected(unsettled))
 			surgeAsV03(ctx, web)
 			web.Scale(ctx, 4)
 
@@ -150,7 +153,7 @@ var _ = Describe("Taking over from v0.3", func() {
 		})
 
 		It("leaves the count alone if the note of the old one is garbage", func(ctx SpecContext) {
-			web := cluster.Deploy(ctx, "web", Protected())
+			web := cluster.Deploy(ctx, "web", Protected(unsettled))
 			surgeAsV03(ctx, web)
 			web.Change(ctx, func(deployment *appsv1.Deployment) { deployment.Annotations[v03.BaseReplicas] = "one" })
 
@@ -159,8 +162,9 @@ var _ = Describe("Taking over from v0.3", func() {
 		})
 
 		It("waits for a new revision to roll out", func(ctx SpecContext) {
-			web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
+			web := cluster.Deploy(ctx, "web", Protected(unsettled))
 			surgeAsV03(ctx, web)
+			web.Configure(ctx, Settle(0))
 			web.Change(ctx, func(deployment *appsv1.Deployment) {
 				deployment.Spec.Template.Annotations[harness.AnnotationStartUp] = "1s"
 			})

@@ -76,6 +76,9 @@ func (s *Scene) close(ctx SpecContext) {
 
 	s.checkViolations(ctx)
 	Eventually(ctx, s.Watcher.Strays).Should(BeEmpty(), "no Handover accounts for these")
+	if s.operator == nil { // A spec with an operator of its own may have stopped it.
+		s.awaitAdoptions(ctx)
+	}
 	s.deleteOurObjects(ctx)
 	Eventually(ctx, s.Leftovers).Should(BeEmpty(), "these outlived Understudy's objects")
 	s.checkViolations(ctx)
@@ -90,6 +93,18 @@ func (s *Scene) checkViolations(ctx context.Context) {
 	if err := s.Violations(ctx); err != nil {
 		Fail("An invariant was broken:\n" + err.Error())
 	}
+}
+
+// awaitAdoptions waits for the moves whose original has left. Until then the stand-in would go with its Handover.
+func (s *Scene) awaitAdoptions(ctx context.Context) {
+	Eventually(ctx, func(g Gomega) {
+		for _, handover := range s.Handovers(ctx) {
+			if original := (&corev1.Pod{}); !handover.Status.Phase.Ended() {
+				g.Expect(s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: handover.Spec.PodName}, original)).To(Succeed())
+				g.Expect(original.DeletionTimestamp).To(BeNil())
+			}
+		}
+	}).Should(Succeed())
 }
 
 func (s *Scene) deleteOurObjects(ctx context.Context) {
