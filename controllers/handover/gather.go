@@ -181,7 +181,8 @@ func (r *Reconciler) neighbours(ctx context.Context, handover *v1alpha1.Handover
 	}
 	for i := range handovers {
 		other := &handovers[i]
-		if other.Status.StandIn.CreatedAt == nil {
+		if other.Status.StandIn.CreatedAt == nil { // Its stand-in takes the quota before its status says so.
+			neighbours.Surged = neighbours.Surged || (other.UID != handover.UID && decide.Underway(other))
 			continue
 		}
 		neighbours.Surged = true

@@ -108,7 +108,7 @@ func Refusal(err error) bool {
 type Neighbours struct {
 	// Surging is true if one has an extra pod now: a stand-in, or an original that is still terminating.
 	Surging bool
-	// Surged is true if one has had a stand-in.
+	// Surged is true if one has had a stand-in, or may just have made one.
 	Surged bool
 }
 
