@@ -1,14 +1,19 @@
 package certs
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"time"
 
 	"github.com/open-policy-agent/cert-controller/pkg/rotator"
 	corev1 "k8s.io/api/core/v1"
 	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 )
 
 const (
@@ -29,22 +34,37 @@ type credentials struct {
 // issue returns the data of a Secret with new credentials.
 // Every renewal has a CA of its own, so no CA's key is ever stored and there is only one kind of rotation.
 func issue(dnsName string, now time.Time) (map[string][]byte, error) {
-	authority := rotator.CertRotator{
-		CAName:         "understudy-ca",
-		CAOrganization: "understudy.sh",
-		DNSName:        dnsName,
-		ExtKeyUsages:   &[]x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}
-	begin, end := now.Add(-clockSkew), now.Add(lifetime)
-	ca, err := authority.CreateCACert(begin, end)
+	authority := rotator.CertRotator{CAName: "understudy-ca", CAOrganization: "understudy.sh"}
+	ca, err := authority.CreateCACert(now.Add(-clockSkew), now.Add(lifetime))
 	if err != nil {
 		return nil, fmt.Errorf("issuing a CA: %w", err)
 	}
-	cert, key, err := authority.CreateCertPEM(ca, begin, end)
+	cert, key, err := sign(ca, dnsName)
 	if err != nil {
 		return nil, fmt.Errorf("issuing a certificate for %s: %w", dnsName, err)
 	}
 	return map[string][]byte{caKey: ca.CertPEM, corev1.TLSCertKey: cert, corev1.TLSPrivateKeyKey: key}, nil
+}
+
+// sign makes a serving certificate with an ECDSA key, where the library's would be RSA. The API server opens a connection for nearly
+// every eviction of a burst, and one whose handshake waits behind the others for longer than the webhook's timeout is admitted.
+func sign(ca *rotator.KeyPairArtifacts, dnsName string) (certPEM, keyPEM []byte, err error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, err
+	}
+	cert, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
+		DNSNames:    []string{dnsName},
+		NotBefore:   ca.Cert.NotBefore,
+		NotAfter:    ca.Cert.NotAfter,
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}, ca.Cert, key.Public(), ca.Key)
+	if err != nil {
+		return nil, nil, err
+	}
+	keyPEM, err = keyutil.MarshalPrivateKeyToPEM(key)
+	return pem.EncodeToMemory(&pem.Block{Type: certutil.CertificateBlockType, Bytes: cert}), keyPEM, err
 }
 
 // load reads a Secret's data. Its error says why they need to be issued anew.
