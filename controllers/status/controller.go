@@ -145,6 +145,17 @@ func (r *Reconciler) pace(request ctrl.Request) time.Duration {
 	return min(max(shortestPace, 10*r.ledger.get(request.Name).cost), longestPace)
 }
 
+// churnPace is the same for the changes that no person waits to see, and that never stop in a large namespace.
+// It grows as the survey does, so that a move costs no more among a thousand workloads than among a hundred.
+func (r *Reconciler) churnPace(request ctrl.Request) time.Duration {
+	const perWorkload = 5 * time.Millisecond
+	var pace time.Duration
+	for _, workloads := range r.ledger.get(request.Name).Standings {
+		pace += time.Duration(workloads) * perWorkload
+	}
+	return min(max(r.pace(request), pace), longestPace)
+}
+
 const (
 	shortestPace = 500 * time.Millisecond
 	longestPace  = 30 * time.Second

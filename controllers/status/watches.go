@@ -35,7 +35,8 @@ func (r *Reconciler) setUpSurveys(mgr ctrl.Manager) error {
 	// One worker: status must never take more than a core from the webhook.
 	const workers = 1
 	reconfigured, changed := builder.WithPredicates(wake.Reconfigured()), builder.WithPredicates(wake.AfterStart())
-	itsNamespace := paced(r.pace, func(_ context.Context, object client.Object) []ctrl.Request { return named(object.GetNamespace()) })
+	namespaceOf := func(_ context.Context, object client.Object) []ctrl.Request { return named(object.GetNamespace()) }
+	itsNamespace, churn := paced(r.pace, namespaceOf), paced(r.churnPace, namespaceOf)
 	everywhere := paced(r.pace, func(ctx context.Context, _ client.Object) []ctrl.Request { return r.namespaces(ctx) })
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("survey").
@@ -43,8 +44,8 @@ func (r *Reconciler) setUpSurveys(mgr ctrl.Manager) error {
 		Watches(&corev1.Namespace{}, handler.Funcs{CreateFunc: r.welcome}, changed).
 		Watches(&v1alpha1.ClusterUnderstudy{}, everywhere, reconfigured).
 		Watches(&v1alpha1.Understudy{}, itsNamespace, reconfigured).
-		Watches(&v1alpha1.Handover{}, itsNamespace, changed).
-		Watches(&corev1.Pod{}, itsNamespace, builder.WithPredicates(wake.AfterStart(), podChanged())).
+		Watches(&v1alpha1.Handover{}, churn, changed).
+		Watches(&corev1.Pod{}, churn, builder.WithPredicates(wake.AfterStart(), podChanged())).
 		Watches(&corev1.PersistentVolumeClaim{}, itsNamespace, changed).
 		Watches(&appsv1.ReplicaSet{}, itsNamespace, builder.WithPredicates(predicate.Or(wake.Reconfigured(), adopted()))).
 		Watches(&appsv1.Deployment{}, itsNamespace, reconfigured).
