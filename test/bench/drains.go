@@ -109,7 +109,8 @@ func (b *bench) drainHundred(ctx context.Context, l *lab, protection approach) (
 
 func thousand(ctx context.Context) error {
 	return withOperator(ctx, fastControllers, cluster.OperatorOptions{}, func(l *lab) error {
-		table("Many nodes drained at once", "Pods", "Nodes", "Drain, s", "Workloads down", "Pods per move", "Writes per move", "Operator's CPU per move, ms")
+		table("Many nodes drained at once", "Pods", "Nodes", "Drain, s", "Workloads down", "Calls timed out", "Pods per move",
+			"Writes per move", "Evictions answered per move", "Operator's allocations per move, MiB", "Its CPU per move, ms")
 		for _, size := range []int{100, 1000} {
 			f := &fleet{lab: l, size: size, nodes: size / 50, startUp: spread}
 			if err := f.deploy(ctx, unsettled); err != nil {
@@ -118,7 +119,7 @@ func thousand(ctx context.Context) error {
 			if err := f.awaitQuiet(ctx, &outcome{}); err != nil {
 				return err
 			}
-			before, err := l.cpuSeconds()
+			before, err := l.effort(ctx)
 			if err != nil {
 				return err
 			}
@@ -126,12 +127,14 @@ func thousand(ctx context.Context) error {
 			if f.watch.Stop(); err != nil {
 				return err
 			}
-			after, err := l.cpuSeconds()
+			after, err := l.effort(ctx)
 			if err != nil {
 				return err
 			}
-			row(fmt.Sprint(size), fmt.Sprint(f.nodes), figure(result.drainSeconds()), figure(result.outages()), figure(result.podsPerMove()),
-				figure(result.writesPerMove()), figure(1000*(after-before)/float64(size)))
+			perMove := func(total float64) string { return figure(total / float64(size)) }
+			row(fmt.Sprint(size), fmt.Sprint(f.nodes), figure(result.drainSeconds()), figure(result.outages()), figure(after.unanswered-before.unanswered),
+				figure(result.podsPerMove()), figure(result.writesPerMove()), perMove(after.evictions-before.evictions),
+				perMove((after.allocated-before.allocated)/(1<<20)), perMove(1000*(after.cpuSeconds-before.cpuSeconds)))
 		}
 		return nil
 	})
