@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,11 +38,14 @@ type Reconciler struct {
 	Events events.Recorder
 	Clock  clock.PassiveClock
 
-	// announced has the names of the draining nodes that have had their event.
-	announced sync.Map
-	// turns has, by the name of each node whose drain has been held, when its pods' evictions are expected.
-	// A new leader works them out afresh.
-	turns sync.Map
+	// drains has the progress of each draining node, by its name. A new leader works it out afresh.
+	drains sync.Map
+}
+
+type progress struct {
+	drain decide.Drain
+	// announced is true once the node has had its event.
+	announced bool
 }
 
 // Reconcile looks after one node.
@@ -53,8 +55,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, err
 	}
 	if !decide.DescribeNode(node, r.Cache.Config).Draining { // A noted deadline makes a node draining, so there is none to remove.
-		r.announced.Delete(request.Name)
-		r.turns.Delete(request.Name)
+		r.drains.Delete(request.Name)
 		return ctrl.Result{}, nil
 	}
 	pods, err := r.gather(ctx, node.Name)
@@ -71,8 +72,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 
 func (r *Reconciler) anticipate(ctx context.Context, node *corev1.Node, pods []*decide.Facts) (wakeAt time.Time, err error) {
 	now := r.Clock.Now()
-	drain := r.drainOf(node, pods, now)
-	r.announce(node, pods, drain.Held, now)
+	stored, _ := r.drains.Load(node.Name)
+	known, _ := stored.(progress)
+	drain := known.drain.Next(pods, now)
+	r.drains.Store(node.Name, progress{drain, known.announced || r.announce(node, pods, drain.Held, now)})
 
 	var writes errgroup.Group
 	writes.SetLimit(parallelWrites)
@@ -84,21 +87,12 @@ func (r *Reconciler) anticipate(ctx context.Context, node *corev1.Node, pods []*
 	return wakeAt, writes.Wait()
 }
 
-func (r *Reconciler) drainOf(node *corev1.Node, pods []*decide.Facts, now time.Time) decide.Drain {
-	known, _ := r.turns.Load(node.Name)
-	turns, _ := known.(map[types.UID]time.Time)
-	if turns == nil && slices.ContainsFunc(pods, (*decide.Facts).HoldsDrain) {
-		turns = decide.ExpectTurns(pods, now)
-		r.turns.Store(node.Name, turns)
-	}
-	return decide.DrainOf(pods, turns)
-}
-
 func (r *Reconciler) gather(ctx context.Context, node string) ([]*decide.Facts, error) {
 	pods, err := r.Cache.Pods(ctx, "", store.OnNode(node))
 	if err != nil {
 		return nil, err
 	}
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !kube.Active(&pod) })
 	all := make([]*decide.Facts, len(pods))
 	for i := range pods {
 		if all[i], err = r.Cache.Pod(ctx, &pods[i]); err != nil {
@@ -127,20 +121,12 @@ func (r *Reconciler) start(ctx context.Context, facts *decide.Facts, request v1a
 	if wanted == nil {
 		return nil
 	}
-	if facts.Handover == nil { // The facts may predate what the last pass, or the webhook, has written. Its event is then on the way.
-		if written, err := gather.Get[v1alpha1.Handover](ctx, r.Client, wanted.Namespace, wanted.Name); written != nil || err != nil {
-			return err
-		}
-	}
 	return record.Writer{Client: r.Client, API: r.API}.Write(ctx, facts, wanted)
 }
 
-// announce leaves one event on a node whose drain is held, or would be by a pin.
+// announce leaves an event on a node whose drain is held, or would be by a pin.
 // A pin brings it forward to the cordon, so it also names the pods whose evictions have yet to come.
-func (r *Reconciler) announce(node *corev1.Node, pods []*decide.Facts, drainHeld bool, now time.Time) {
-	if _, done := r.announced.Load(node.Name); done {
-		return
-	}
+func (r *Reconciler) announce(node *corev1.Node, pods []*decide.Facts, drainHeld bool, now time.Time) (announced bool) {
 	var held []string
 	due := drainHeld
 	for _, facts := range pods {
@@ -154,7 +140,7 @@ func (r *Reconciler) announce(node *corev1.Node, pods []*decide.Facts, drainHeld
 	}
 	if due {
 		slices.Sort(held)
-		r.announced.Store(node.Name, true)
 		r.Events.Publish(node, nil, events.DrainHeld(node.Name, held))
 	}
+	return due
 }

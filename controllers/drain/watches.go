@@ -7,12 +7,14 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
 	"understudy.sh/understudy/internal/gather"
+	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/wake"
 )
 
@@ -23,13 +25,24 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("drain").
 		For(&corev1.Node{}, builder.WithPredicates(predicate.Or(wake.NodeChanged(r.Cache.Config), predicate.AnnotationChangedPredicate{}))).
-		Watches(&corev1.Pod{}, mapped(r.nodeOfPod), builder.WithPredicates(wake.AfterStart())).
+		Watches(&corev1.Pod{}, mapped(r.nodeOfPod), builder.WithPredicates(wake.AfterStart(), stillThere())).
 		Watches(&v1alpha1.Handover{}, mapped(r.nodeOfHandover), reconfigured).
 		Watches(&v1alpha1.Understudy{}, mapped(r.drainingNodes), reconfigured).
 		Watches(&v1alpha1.ClusterUnderstudy{}, mapped(r.drainingNodes), reconfigured).
 		Watches(&corev1.Namespace{}, mapped(r.drainingNodes), reconfigured).
 		WithOptions(wake.Options(workers)).
 		Complete(r)
+}
+
+// stillThere leaves out the steps of a pod's leaving. They call for nothing, and each would cost a pass over the whole node.
+func stillThere() predicate.Predicate {
+	return predicate.Funcs{
+		UpdateFunc: func(e event.UpdateEvent) bool {
+			pod, _ := e.ObjectNew.(*corev1.Pod)
+			return kube.Active(pod)
+		},
+		DeleteFunc: func(event.DeleteEvent) bool { return false },
+	}
 }
 
 // The reads below fail only as the cache stops.

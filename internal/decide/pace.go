@@ -28,25 +28,29 @@ type Drain struct {
 	Ahead time.Duration
 }
 
-// DrainOf reads the pods of a node. An eviction that finds no stand-in is sent again, which costs the drain more than an idle
-// stand-in does. So if more than a few have come before their turn, the others are expected as much sooner.
-func DrainOf(pods []*Facts, turns map[types.UID]time.Time) Drain {
+// Next adds what the pods of the node show now. An eviction that finds no stand-in is sent again, which costs the drain more than
+// an idle stand-in does. So if more than a few have come before their turn, the others are expected as much sooner.
+func (d Drain) Next(pods []*Facts, now time.Time) Drain {
 	const few = 3
+	next := Drain{Turns: d.Turns}
 	var early []time.Duration
 	for _, f := range pods {
-		if f.HoldsDrain() {
-			early = append(early, turns[f.Pod.UID].Sub(RequestedAt(f.Handover)))
+		if !f.HoldsDrain() {
+			continue
 		}
+		if next.Turns == nil {
+			next.Turns = expectTurns(pods, now)
+		}
+		next.Held, early = true, append(early, next.Turns[f.Pod.UID].Sub(RequestedAt(f.Handover)))
 	}
-	drain := Drain{Held: len(early) > 0, Turns: turns}
 	if slices.Sort(early); len(early) > few {
-		drain.Ahead = max(0, early[len(early)-1-few])
+		next.Ahead = max(0, early[len(early)-1-few])
 	}
-	return drain
+	return next
 }
 
-// ExpectTurns works out when the evictions of a node's pods will come, given that the first has just come.
-func ExpectTurns(pods []*Facts, now time.Time) map[types.UID]time.Time {
+// expectTurns works out when the evictions of a node's pods will come, given that the first has just come.
+func expectTurns(pods []*Facts, now time.Time) map[types.UID]time.Time {
 	queue := slices.DeleteFunc(slices.Clone(pods), func(f *Facts) bool { return !f.evictedByDrainers() })
 	slices.SortFunc(queue, func(a, b *Facts) int { // As the API server lists them.
 		return cmp.Or(cmp.Compare(a.Pod.Namespace+"/", b.Pod.Namespace+"/"), cmp.Compare(a.Pod.Name, b.Pod.Name))

@@ -17,7 +17,7 @@ import (
 func TestTurnsFollowTheOrderAndThePaceOfKubectl(t *testing.T) {
 	var pods []*decide.Facts
 	add := func(namespace, name, kind string) {
-		facts := &scene().Facts
+		facts := &scene(cordoned, requested(v1alpha1.TriggerDrain, 0)).Facts
 		facts.Pod.Namespace, facts.Pod.Name, facts.Pod.UID, facts.Workload.Ref.Kind = namespace, name, types.UID(namespace+"/"+name), kind
 		pods = append(pods, facts)
 	}
@@ -27,7 +27,7 @@ func TestTurnsFollowTheOrderAndThePaceOfKubectl(t *testing.T) {
 		add("shop-eu", fmt.Sprintf("web-%02d", i), "Deployment") // A hyphen sorts before the slash that ends a namespace in a key.
 	}
 
-	NewWithT(t).Expect(decide.ExpectTurns(pods, noon)).To(And(
+	NewWithT(t).Expect(decide.Drain{}.Next(pods, noon).Turns).To(And(
 		HaveLen(21),
 		HaveKeyWithValue(types.UID("shop-eu/web-09"), noon),
 		HaveKeyWithValue(types.UID("shop-eu/web-15"), noon.Add(time.Second)),
@@ -37,10 +37,11 @@ func TestTurnsFollowTheOrderAndThePaceOfKubectl(t *testing.T) {
 func TestTurnsComeSoonerAfterSeveralEarlyEvictions(t *testing.T) {
 	g := NewWithT(t)
 	turns := map[types.UID]time.Time{scene().Pod.UID: noon.Add(10 * time.Second)}
+	drain := decide.Drain{Turns: turns}
 	early := &scene(cordoned, requested(v1alpha1.TriggerDrain, 0)).Facts
 
-	g.Expect(decide.DrainOf(slices.Repeat([]*decide.Facts{early}, 3), turns)).To(Equal(decide.Drain{Held: true, Turns: turns}))
-	g.Expect(decide.DrainOf(slices.Repeat([]*decide.Facts{early}, 4), turns)).To(Equal(decide.Drain{Held: true, Turns: turns, Ahead: 10 * time.Second}))
+	g.Expect(drain.Next(slices.Repeat([]*decide.Facts{early}, 3), noon)).To(Equal(decide.Drain{Held: true, Turns: turns}))
+	g.Expect(drain.Next(slices.Repeat([]*decide.Facts{early}, 4), noon)).To(Equal(decide.Drain{Held: true, Turns: turns, Ahead: 10 * time.Second}))
 }
 
 func TestAStandInStartsInTimeForItsTurn(t *testing.T) {

@@ -49,8 +49,8 @@ func (c Coverage) Covered() bool {
 // Candidates are the objects that might cover a pod. Ones that do not are harmless.
 type Candidates struct {
 	Namespace    *corev1.Namespace
-	Understudies []v1alpha1.Understudy
-	Cluster      []v1alpha1.ClusterUnderstudy
+	Understudies []*v1alpha1.Understudy
+	Cluster      []*v1alpha1.ClusterUnderstudy
 }
 
 // precedence orders the objects that cover a pod: the lowest wins, and ties go by name.
@@ -92,8 +92,7 @@ func Cover(pod *corev1.Pod, workload Workload, candidates Candidates, config Con
 
 func matches(pod *corev1.Pod, workload Workload, candidates Candidates) []match {
 	var found []match
-	for i := range candidates.Understudies {
-		understudy := &candidates.Understudies[i]
+	for _, understudy := range candidates.Understudies {
 		if rank, ok := matchUnderstudy(&understudy.Spec, pod, workload); ok {
 			found = append(found, match{understudy, &understudy.Spec.Settings, rank})
 		}
@@ -101,8 +100,7 @@ func matches(pod *corev1.Pod, workload Workload, candidates Candidates) []match 
 	if len(candidates.Cluster) == 0 || candidates.Namespace == nil || optedOut(pod, workload, candidates.Namespace) {
 		return found
 	}
-	for i := range candidates.Cluster {
-		cluster := &candidates.Cluster[i]
+	for _, cluster := range candidates.Cluster {
 		if !cluster.Spec.NamespaceSelector.Matches(candidates.Namespace.Labels) || !cluster.Spec.Selector.Matches(pod.Labels) {
 			continue
 		}

@@ -55,10 +55,10 @@ func TestPrecedence(t *testing.T) {
 				settings.HostageMode = v1alpha1.HostageOff
 			}
 			if shape.own != nil {
-				candidates.Understudies = append(candidates.Understudies, v1alpha1.Understudy{ObjectMeta: meta, Spec: *shape.own})
+				candidates.Understudies = append(candidates.Understudies, &v1alpha1.Understudy{ObjectMeta: meta, Spec: *shape.own})
 				candidates.Understudies[len(candidates.Understudies)-1].Spec.Settings = settings
 			} else {
-				candidates.Cluster = append(candidates.Cluster, v1alpha1.ClusterUnderstudy{ObjectMeta: meta, Spec: *shape.cluster})
+				candidates.Cluster = append(candidates.Cluster, &v1alpha1.ClusterUnderstudy{ObjectMeta: meta, Spec: *shape.cluster})
 				candidates.Cluster[len(candidates.Cluster)-1].Spec.Settings = settings
 			}
 			if shape.cluster != nil && optOut != nil {

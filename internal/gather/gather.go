@@ -5,6 +5,7 @@ package gather
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -23,18 +24,9 @@ import (
 // Gatherer reads facts.
 type Gatherer struct {
 	Reader client.Reader
-	// Lister is set only if Reader is a cache.
+	// Lister is set only if Reader is a cache. What covers or constrains a pod is read from it.
 	Lister store.Lister
 	Config decide.Config
-}
-
-// Named returns the facts of the pod with a name, which may be gone.
-func (g Gatherer) Named(ctx context.Context, namespace, name string) (*decide.Facts, error) {
-	pod, err := Get[corev1.Pod](ctx, g.Reader, namespace, name)
-	if pod == nil {
-		return &decide.Facts{Config: g.Config}, err
-	}
-	return g.Pod(ctx, pod)
 }
 
 // Pod returns a pod's facts. For a pod that nothing covers, as most are, it stops at what shows that.
@@ -146,19 +138,8 @@ func (g Gatherer) Workload(ctx context.Context, namespace string, controller met
 
 // Budgets returns the disruption budgets that select pods with these labels.
 func (g Gatherer) Budgets(ctx context.Context, namespace string, podLabels map[string]string) ([]*policyv1.PodDisruptionBudget, error) {
-	var budgets []*policyv1.PodDisruptionBudget
-	for _, key := range store.Selecting(podLabels) {
-		var list policyv1.PodDisruptionBudgetList
-		if err := g.list(ctx, &list, namespace, key); err != nil {
-			return nil, err
-		}
-		for i := range list.Items {
-			if kube.Selects(list.Items[i].Spec.Selector, podLabels) {
-				budgets = append(budgets, &list.Items[i])
-			}
-		}
-	}
-	return budgets, nil
+	budgets, err := store.Find[policyv1.PodDisruptionBudget](ctx, g.Lister, namespace, store.Selecting(podLabels))
+	return slices.DeleteFunc(budgets, func(budget *policyv1.PodDisruptionBudget) bool { return !kube.Selects(budget.Spec.Selector, podLabels) }), err
 }
 
 // Candidates returns the objects that might cover a pod.
@@ -167,18 +148,12 @@ func (g Gatherer) Candidates(ctx context.Context, pod *corev1.Pod, workload deci
 	if replicaSet := workload.ReplicaSet; replicaSet != nil && replicaSet.UID != workload.Ref.UID {
 		keys = append(keys, store.Target(kube.KindReplicaSet, replicaSet.Name))
 	}
-	for _, key := range keys {
-		var list v1alpha1.UnderstudyList
-		if err := g.list(ctx, &list, pod.Namespace, key); err != nil {
-			return candidates, err
-		}
-		candidates.Understudies = append(candidates.Understudies, list.Items...)
-	}
-	var cluster v1alpha1.ClusterUnderstudyList
-	if err := g.list(ctx, &cluster, ""); err != nil {
+	if candidates.Understudies, err = store.Find[v1alpha1.Understudy](ctx, g.Lister, pod.Namespace, keys); err != nil {
 		return candidates, err
 	}
-	candidates.Cluster = cluster.Items
+	if candidates.Cluster, err = store.All[v1alpha1.ClusterUnderstudy](ctx, g.Lister, ""); err != nil {
+		return candidates, err
+	}
 	candidates.Namespace, err = Get[corev1.Namespace](ctx, g.Reader, "", pod.Namespace)
 	return candidates, err
 }

@@ -19,8 +19,8 @@ import (
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
-	"understudy.sh/understudy/internal/gather"
 	"understudy.sh/understudy/internal/kube"
+	"understudy.sh/understudy/internal/store"
 )
 
 // attempt is the outcome of one probe.
@@ -76,13 +76,8 @@ func (p *Prober) webhooks(ctx context.Context) (Webhooks, error) {
 
 // namespace prefers the operator's own, where no tenant's policy gets in the way.
 func (p *Prober) namespace(ctx context.Context, webhooks Webhooks) (string, error) {
-	own, err := gather.Get[corev1.Namespace](ctx, p.Cache.Reader, "", p.Cache.Config.Namespace)
-	if err != nil || (own != nil && own.DeletionTimestamp == nil && webhooks.Reach(own)) {
-		return p.Cache.Config.Namespace, err
-	}
-	var list corev1.NamespaceList
-	err = p.Cache.Reader.List(ctx, &list, client.UnsafeDisableDeepCopy)
-	return Where(list.Items, webhooks.Reach), err
+	namespaces, err := store.All[corev1.Namespace](ctx, p.Cache.Lister, "")
+	return Where(namespaces, webhooks.Reach, p.Cache.Config.Namespace), err
 }
 
 // serviceSelectors also returns the last error that it met.

@@ -95,7 +95,7 @@ func TestReach(t *testing.T) {
 	in, out, ending := namespace("in", optedIn), namespace("a-out", nil), namespace("ending", optedIn)
 	ending.DeletionTimestamp = &metav1.Time{}
 	narrow, state := Webhooks{webhookFor(optedIn)}, play("+++")
-	all := []corev1.Namespace{*out, *namespace("later", optedIn), *ending, *in}
+	all := []*corev1.Namespace{out, namespace("later", optedIn), ending, in}
 	g.Expect(Where(all, narrow.Reach)).To(Equal("in"))
 	g.Expect(Where(all, narrow.Reach, out.Name, ending.Name, "later")).To(Equal("later"))
 

@@ -42,11 +42,11 @@ func selects(webhook *admissionv1.ValidatingWebhook, namespace *corev1.Namespace
 
 // Where picks the namespace to probe in: the first preferred one that will do, or else the first by name, or "".
 // One that is terminating refuses evictions before any webhook is asked.
-func Where(namespaces []corev1.Namespace, inReach func(*corev1.Namespace) bool, preferred ...string) string {
+func Where(namespaces []*corev1.Namespace, inReach func(*corev1.Namespace) bool, preferred ...string) string {
 	var usable []string
-	for i := range namespaces {
-		if namespaces[i].DeletionTimestamp == nil && inReach(&namespaces[i]) {
-			usable = append(usable, namespaces[i].Name)
+	for _, namespace := range namespaces {
+		if namespace.DeletionTimestamp == nil && inReach(namespace) {
+			usable = append(usable, namespace.Name)
 		}
 	}
 	if i := slices.IndexFunc(preferred, func(name string) bool { return slices.Contains(usable, name) }); i >= 0 {

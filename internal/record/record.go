@@ -10,13 +10,15 @@ import (
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
+	"understudy.sh/understudy/internal/gather"
 )
 
 // +kubebuilder:rbac:groups=apps.understudy.sh,resources=handovers,verbs=get;create;patch
 
 // Writer writes Handovers.
 type Writer struct {
-	Client client.Writer
+	// Client's reads wait until the cache has its own writes.
+	Client client.Client
 	// API reads past the cache.
 	API client.Reader
 }
@@ -26,20 +28,32 @@ func (w Writer) Write(ctx context.Context, facts *decide.Facts, wanted *v1alpha1
 	if facts.Handover != nil {
 		return w.claim(ctx, facts.Handover, wanted)
 	}
-	err := w.Client.Create(ctx, wanted.DeepCopy())
-	if !apierrors.IsAlreadyExists(err) {
+	earlier, err := w.create(ctx, wanted)
+	if earlier == nil {
 		return err
 	}
 	// Someone else was first, and may have asked for less: an early start, just before the eviction that it anticipates.
 	fresh := *facts
-	fresh.Handover = &v1alpha1.Handover{}
-	if err := w.API.Get(ctx, client.ObjectKeyFromObject(wanted), fresh.Handover); err != nil {
-		return overtaken(err)
-	}
+	fresh.Handover = earlier
 	if claimed := fresh.Record(wanted.Spec.Request, decide.RequestedAt(wanted)); claimed != nil {
-		return w.claim(ctx, fresh.Handover, claimed)
+		return w.claim(ctx, earlier, claimed)
 	}
 	return nil
+}
+
+// create returns the Handover that has the name already, if there is one. The facts may predate even this process's own write.
+func (w Writer) create(ctx context.Context, wanted *v1alpha1.Handover) (earlier *v1alpha1.Handover, err error) {
+	if earlier, err = gather.Get[v1alpha1.Handover](ctx, w.Client, wanted.Namespace, wanted.Name); earlier != nil || err != nil {
+		return earlier, err
+	}
+	if err := w.Client.Create(ctx, wanted.DeepCopy()); !apierrors.IsAlreadyExists(err) {
+		return nil, err
+	}
+	earlier = &v1alpha1.Handover{}
+	if err := w.API.Get(ctx, client.ObjectKeyFromObject(wanted), earlier); err != nil {
+		return nil, overtaken(err)
+	}
+	return earlier, nil
 }
 
 // claim lets an eviction win any race, since it may never be repeated.

@@ -10,24 +10,36 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Lister hands out a cache's own objects, which must not be changed. It is for going through a whole
-// namespace: a client.Reader copies each object into its list, which doubles what a large one takes.
+// Lister hands out a cache's own objects, which must not be changed. It is for going through a whole namespace, and for
+// looking under many keys: a client.Reader copies each object into its list, and makes a kilobyte of garbage even for an empty one.
 type Lister interface {
 	// All returns every object of a kind. An empty namespace is all of them.
 	All(ctx context.Context, kind client.Object, namespace string) ([]client.Object, error)
+	// Find returns the objects of a kind in one namespace that each key finds.
+	Find(ctx context.Context, kind client.Object, namespace string, keys []Key) ([]client.Object, error)
+}
+
+type pointer[T any] interface {
+	*T
+	client.Object
 }
 
 // All is Lister.All with the kind's own type.
-func All[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, lister Lister, namespace string) ([]P, error) {
-	objects, err := lister.All(ctx, P(new(T)), namespace)
-	typed := make([]P, len(objects))
+func All[T any, P pointer[T]](ctx context.Context, lister Lister, namespace string) ([]P, error) {
+	return typed[P](lister.All(ctx, P(new(T)), namespace))
+}
+
+// Find is Lister.Find with the kind's own type.
+func Find[T any, P pointer[T]](ctx context.Context, lister Lister, namespace string, keys []Key) ([]P, error) {
+	return typed[P](lister.Find(ctx, P(new(T)), namespace, keys))
+}
+
+func typed[P client.Object](objects []client.Object, err error) ([]P, error) {
+	result := make([]P, len(objects))
 	for i, object := range objects {
-		typed[i], _ = object.(P)
+		result[i], _ = object.(P)
 	}
-	return typed, err
+	return result, err
 }
 
 // CacheLister is the Lister of the manager's cache.
@@ -35,6 +47,37 @@ type CacheLister struct{ Informers cache.Informers }
 
 // All implements Lister.
 func (l CacheLister) All(ctx context.Context, kind client.Object, namespace string) (objects []client.Object, err error) {
+	indexer, err := l.indexer(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	err = toolscache.ListAllByNamespace(indexer, namespace, labels.Everything(), func(item any) {
+		object, _ := item.(client.Object)
+		objects = append(objects, object)
+	})
+	return objects, err
+}
+
+// Find implements Lister.
+func (l CacheLister) Find(ctx context.Context, kind client.Object, namespace string, keys []Key) (objects []client.Object, err error) {
+	indexer, err := l.indexer(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range keys {
+		items, err := indexer.ByIndex("field:"+Field, namespace+"/"+string(key)) // As IndexField names them.
+		if err != nil {
+			return nil, fmt.Errorf("listing %T: %w", kind, err)
+		}
+		for _, item := range items {
+			object, _ := item.(client.Object)
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+func (l CacheLister) indexer(ctx context.Context, kind client.Object) (toolscache.Indexer, error) {
 	informer, err := l.Informers.GetInformer(ctx, kind)
 	if err != nil {
 		return nil, fmt.Errorf("listing %T: %w", kind, err)
@@ -43,9 +86,5 @@ func (l CacheLister) All(ctx context.Context, kind client.Object, namespace stri
 	if !ok {
 		return nil, fmt.Errorf("listing %T: a %T has no store", kind, informer)
 	}
-	err = toolscache.ListAllByNamespace(shared.GetIndexer(), namespace, labels.Everything(), func(item any) {
-		object, _ := item.(client.Object)
-		objects = append(objects, object)
-	})
-	return objects, err
+	return shared.GetIndexer(), nil
 }

@@ -23,7 +23,7 @@ type OperatorOptions struct {
 	Flags []string
 	// Env holds more variables, as NAME=value.
 	Env []string
-	// Proxied puts a proxy between each replica and the API server, for Intercept.
+	// Proxied puts a proxy between each replica and the API server, for Intercept and FreezeCaches.
 	Proxied bool
 }
 
@@ -33,6 +33,7 @@ type Operator struct {
 	Options OperatorOptions
 
 	cluster *Cluster
+	watches sync.RWMutex
 
 	mu       sync.Mutex
 	replicas []*Replica
@@ -166,6 +167,15 @@ func (o *Operator) Intercept(hook Hook) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.hook = hook
+}
+
+// FreezeCaches keeps every event from the replicas until thaw is called, once or more. It needs OperatorOptions.Proxied.
+func (o *Operator) FreezeCaches() (thaw func()) {
+	if !o.Options.Proxied {
+		panic("FreezeCaches needs a proxied operator")
+	}
+	o.watches.Lock()
+	return sync.OnceFunc(o.watches.Unlock)
 }
 
 // KillAfter kills the replica that makes the nth write from now, housekeeping aside.

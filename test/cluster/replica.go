@@ -56,7 +56,7 @@ func (o *Operator) Launch(ctx context.Context) (*Replica, error) {
 		proxy, err := apiproxy.Start(c.Config, func(write apiproxy.Write, forward func()) error {
 			<-started
 			return o.intercept(r, write, forward)
-		})
+		}, o.watches.RLocker())
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
@@ -18,12 +19,16 @@ import (
 const lastResort = 4 * time.Second
 
 func (w *Webhook) decide(ctx context.Context, request request) (*decide.Facts, decide.Verdict, error) {
-	facts, err := w.Cache.Named(ctx, request.pod.Namespace, request.pod.Name)
+	pod, err := gather.Get[corev1.Pod](ctx, w.Cache.Reader, request.pod.Namespace, request.pod.Name)
+	if err == nil && !request.isFor(pod) { // It may be newer than this cache.
+		pod, err = w.read(ctx, request.pod)
+	}
+	if !request.isFor(pod) {
+		return &decide.Facts{}, decide.Verdict{Allowed: decide.AllowGone}, err
+	}
+	facts, err := w.Cache.Pod(ctx, pod)
 	if err != nil {
 		return nil, decide.Verdict{}, err
-	}
-	if !request.isFor(facts.Pod) {
-		return facts, decide.Verdict{Allowed: decide.AllowGone}, nil
 	}
 	verdict, err := w.answer(ctx, w.Cache, request, facts)
 	if err == nil && w.refresh(ctx, request, facts, verdict) {
@@ -76,8 +81,12 @@ func (w *Webhook) refresh(ctx context.Context, request request, facts *decide.Fa
 
 // reread returns a pod as it is now, which is nil if it is gone. One that cannot be read counts as unchanged.
 func (w *Webhook) reread(ctx context.Context, cached *corev1.Pod) (pod *corev1.Pod, changed bool) {
+	pod, err := w.read(ctx, client.ObjectKeyFromObject(cached))
+	return pod, err == nil && (pod == nil || pod.ResourceVersion != cached.ResourceVersion)
+}
+
+func (w *Webhook) read(ctx context.Context, pod client.ObjectKey) (*corev1.Pod, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastResort)
 	defer cancel()
-	pod, err := gather.Get[corev1.Pod](ctx, w.API, cached.Namespace, cached.Name)
-	return pod, err == nil && (pod == nil || pod.ResourceVersion != cached.ResourceVersion)
+	return gather.Get[corev1.Pod](ctx, w.API, pod.Namespace, pod.Name)
 }

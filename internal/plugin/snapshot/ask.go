@@ -16,18 +16,19 @@ import (
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/probe"
+	"understudy.sh/understudy/internal/store"
 )
 
 // ask learns from the webhook, by dry runs, what cannot be read.
 func (l *loader) ask(ctx context.Context, namespace string) error {
 	s := &l.snapshot
-	var seen corev1.NamespaceList
 	var understudies v1alpha1.UnderstudyList
-	if err := errors.Join(s.List(ctx, &seen), s.List(ctx, &understudies)); err != nil {
+	seen, err := store.All[corev1.Namespace](ctx, s, "")
+	if err := errors.Join(err, s.List(ctx, &understudies)); err != nil {
 		return err
 	}
-	if len(seen.Items) > 0 { // The user has rights in the namespace that they named, and no tenant's policy gets in the way in the operator's.
-		namespace = probe.Where(seen.Items, s.Operator.Reaches, namespace, s.Operator.Config.Namespace)
+	if len(seen) > 0 { // The user has rights in the namespace that they named, and no tenant's policy gets in the way in the operator's.
+		namespace = probe.Where(seen, s.Operator.Reaches, namespace, s.Operator.Config.Namespace)
 	}
 	if namespace != "" {
 		switch reached, err := probe.Send(ctx, l.client, namespace); {

@@ -97,6 +97,16 @@ func (o *Objects) All(_ context.Context, kind client.Object, namespace string) (
 	return nil, nil
 }
 
+// Find implements store.Lister.
+func (o *Objects) Find(_ context.Context, kind client.Object, namespace string, keys []store.Key) (found []client.Object, _ error) {
+	if t := o.tables[reflect.TypeOf(kind).Elem()]; t != nil {
+		for _, key := range keys {
+			found = append(found, t.byKey[slot{namespace, string(key)}]...)
+		}
+	}
+	return found, nil
+}
+
 func (t *table) find(options *client.ListOptions) []client.Object {
 	key := everything
 	if options.FieldSelector != nil {

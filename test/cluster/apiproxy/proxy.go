@@ -1,4 +1,4 @@
-// Package apiproxy stands between a client and the API server, to count, fail or delay the client's writes.
+// Package apiproxy stands between a client and the API server, to count, fail or delay the client's writes, or stall its watches.
 package apiproxy
 
 import (
@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,12 +55,13 @@ type Proxy struct {
 	server   *httptest.Server
 	upstream *httputil.ReverseProxy
 	hook     Hook
+	watches  sync.Locker
 }
 
 var requests = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
-// Start starts a proxy on a loopback port.
-func Start(apiServer *rest.Config, hook Hook) (*Proxy, error) {
+// Start starts a proxy on a loopback port. Each event of a watch waits until it can lock watches.
+func Start(apiServer *rest.Config, hook Hook, watches sync.Locker) (*Proxy, error) {
 	target, err := url.Parse(apiServer.Host)
 	if err != nil {
 		return nil, err
@@ -70,7 +72,7 @@ func Start(apiServer *rest.Config, hook Hook) (*Proxy, error) {
 	}
 	// Clients that get killed are the point, so broken connections are not news.
 	quiet := log.New(io.Discard, "", 0)
-	p := &Proxy{hook: hook, upstream: &httputil.ReverseProxy{
+	p := &Proxy{hook: hook, watches: watches, upstream: &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, FlushInterval: -1, ErrorLog: quiet,
 	}}
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
@@ -96,6 +98,9 @@ func (p *Proxy) Close() error {
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	info, err := requests.NewRequestInfo(r)
+	if err == nil && info.Verb == "watch" {
+		w = gatedWriter{w, p.watches}
+	}
 	if err != nil || r.Method == http.MethodGet {
 		p.upstream.ServeHTTP(w, r)
 		return
@@ -120,6 +125,20 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(answer.Code)
 	_, _ = answer.Body.WriteTo(w)
 }
+
+type gatedWriter struct {
+	http.ResponseWriter
+	gate sync.Locker
+}
+
+func (w gatedWriter) Write(data []byte) (int, error) {
+	w.gate.Lock()
+	defer w.gate.Unlock()
+	return w.ResponseWriter.Write(data)
+}
+
+// Unwrap lets the reverse proxy flush.
+func (w gatedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func refuse(w http.ResponseWriter, err error) {
 	refusal, ok := errors.AsType[*apierrors.StatusError](err)
