@@ -134,14 +134,21 @@ func TestAMissedTimeIsNotMadeUpOutsideTheHours(t *testing.T) {
 	NewWithT(t).Expect(plan.Misfits).To(ConsistOf(HaveField("Reason", v1alpha1.UnplannedNoAllowedHours)))
 }
 
-func BenchmarkMake5000Nodes(b *testing.B) {
+func BenchmarkMake(b *testing.B) {
+	for _, size := range []int{50, 5000} {
+		b.Run(fmt.Sprint(size, " nodes"), func(b *testing.B) { benchmarkMake(b, size) })
+	}
+}
+
+func benchmarkMake(b *testing.B, size int) {
+	b.Helper()
 	h, err := hours.Parse([]string{"6:00 - 23:00"}, []string{"12:00 - 13:00"}, "Europe/Berlin")
 	if err != nil {
 		b.Fatal(err)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	spread := func(over time.Duration) []Node {
-		nodes := createdAt(monday, 5000)
+		nodes := createdAt(monday, size)
 		for i := range nodes {
 			nodes[i].Created = monday.Add(-time.Duration(random.Int64N(int64(over))))
 		}

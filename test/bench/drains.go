@@ -106,36 +106,3 @@ func (b *bench) drainHundred(ctx context.Context, l *lab, protection approach) (
 	}
 	return throttled, free, nil
 }
-
-func thousand(ctx context.Context) error {
-	return withOperator(ctx, fastControllers, cluster.OperatorOptions{}, func(l *lab) error {
-		table("Many nodes drained at once", "Pods", "Nodes", "Drain, s", "Workloads down", "Calls timed out", "Pods per move",
-			"Writes per move", "Evictions answered per move", "Operator's allocations per move, MiB", "Its CPU per move, ms")
-		for _, size := range []int{100, 1000} {
-			f := &fleet{lab: l, size: size, nodes: size / 50, startUp: spread}
-			if err := f.deploy(ctx, unsettled); err != nil {
-				return err
-			}
-			if err := f.awaitQuiet(ctx, &outcome{}); err != nil {
-				return err
-			}
-			before, err := l.effort(ctx)
-			if err != nil {
-				return err
-			}
-			result, err := f.drain(ctx, unthrottled)
-			if f.watch.Stop(); err != nil {
-				return err
-			}
-			after, err := l.effort(ctx)
-			if err != nil {
-				return err
-			}
-			perMove := func(total float64) string { return figure(total / float64(size)) }
-			row(fmt.Sprint(size), fmt.Sprint(f.nodes), figure(result.drainSeconds()), figure(result.outages()), figure(after.unanswered-before.unanswered),
-				figure(result.podsPerMove()), figure(result.writesPerMove()), perMove(after.evictions-before.evictions),
-				perMove((after.allocated-before.allocated)/(1<<20)), perMove(1000*(after.cpuSeconds-before.cpuSeconds)))
-		}
-		return nil
-	})
-}

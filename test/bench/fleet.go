@@ -175,12 +175,15 @@ func (f *fleet) drain(ctx context.Context, with drainWith) (result outcome, err 
 	return result, err
 }
 
+// statusLag is how long the operator may put off the status of this many workloads in one namespace.
+func statusLag(workloads int) time.Duration { return time.Duration(workloads) * 5 * time.Millisecond }
+
 // awaitQuiet counts the tool's writes, once it has made none for a while.
 func (f *fleet) awaitQuiet(ctx context.Context, result *outcome) error {
 	if f.writes == nil {
 		return nil
 	}
-	return until(ctx, 3*time.Second, func() (bool, error) {
+	return until(ctx, 3*time.Second+statusLag(f.size), func() (bool, error) {
 		writes, err := f.writes.since(result.started, f.namespace)
 		quiet := result.writes != nil && writes.total() == result.writes.total()
 		result.writes = writes

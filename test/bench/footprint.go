@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -94,7 +93,7 @@ func (s *sheet) measureFleetDefault(ctx context.Context) {
 	s.note("Peak RSS with it, MiB", s.peakRSS)
 	s.time("`kubectl understudy status -A`", s.plugin(ctx, "status", "-A"))
 	s.time("`kubectl understudy check NODE`", s.plugin(ctx, "check", "node-0"))
-	s.note("Operator's CPU for each pod update, µs", func() (float64, error) { return s.churn(ctx) })
+	s.measureChurn(ctx)
 	s.note("Pinning a quarter of the pods, s", func() (float64, error) {
 		return s.untilLastWrite(ctx, patch(`{"pin": {"selector": {"matchLabels": {"busy": "true"}}, "maxSeconds": 3600}}`), s.workloads*podsPerWorkload/4)
 	})
@@ -151,24 +150,6 @@ func (s *sheet) plugin(ctx context.Context, args ...string) func() error {
 		}
 		return nil
 	}
-}
-
-// churn updates pods as fast as the API server takes it.
-func (s *sheet) churn(ctx context.Context) (microseconds float64, err error) {
-	const updates = 4000
-	before, err := s.cpuSeconds()
-	if err != nil {
-		return 0, err
-	}
-	if err := each(updates, func(n int) error {
-		i := n % s.workloads
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace(i), Name: podName(i, n%podsPerWorkload)}}
-		return s.Client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"labels": {"churn": "%d"}}}`, n)))
-	}); err != nil {
-		return 0, err
-	}
-	after, err := s.cpuSeconds()
-	return (after - before) * 1e6 / updates, err
 }
 
 // untilLastWrite times an action until the operator has patched this many pods for it.

@@ -22,7 +22,8 @@ import (
 type bench struct {
 	Scenarios []string `arg:"" optional:"" enum:"one,reaction,hundred,thousand,webhook,failover,footprint" help:"Any of ${enum}. The default is all."`
 
-	Runs         int    `default:"3" help:"How often each drain of 100 pods is repeated."`
+	Runs         int    `default:"3" help:"How often each drain of 100 or 1,000 pods is repeated."`
+	PprofAddress string `help:"Where the operator serves profiles in scenario thousand, such as 127.0.0.1:6060."`
 	Chart        string `placeholder:"FILE" help:"Draw the timelines of scenario one as SVG."`
 	Kubeconfig   string `type:"existingfile" help:"For scenarios one and hundred: a cluster from 'make cluster', where another operator is running already."`
 	PeerCommand  string `placeholder:"COMMAND" help:"Or start another operator: a shell command that is given KUBECONFIG. Its writes are counted too."`
@@ -45,7 +46,7 @@ func (b *bench) run(ctx context.Context) error {
 		name string
 		run  func(context.Context) error
 	}{
-		{"one", b.one}, {"reaction", reaction}, {"hundred", b.hundred}, {"thousand", thousand},
+		{"one", b.one}, {"reaction", reaction}, {"hundred", b.hundred}, {"thousand", b.thousand},
 		{"webhook", webhookOverhead}, {"failover", failover}, {"footprint", footprint},
 	} {
 		if len(b.Scenarios) > 0 && !slices.Contains(b.Scenarios, scenario.name) {

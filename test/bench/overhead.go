@@ -40,7 +40,7 @@ func webhookOverhead(ctx context.Context) error {
 		}
 
 		table("Evicting an unprotected pod", "Understudies in its namespace",
-			"Always-allow p50, ms", "p99, ms", "Understudy p50, ms", "p99, ms", "Ratio at p50", "at p99")
+			"Always-allow p50, ms", "p99, ms", "Understudy p50, ms", "p99, ms", "Ratio at p50", "at p99", "in each quarter of the run")
 		made := 0
 		for _, count := range []int{10, 10000} {
 			if err := each(count-made, func(i int) error {
@@ -57,8 +57,12 @@ func webhookOverhead(ctx context.Context) error {
 				return err
 			}
 			theirs, own := times[0], times[1]
+			var quarters series
+			for i, n := 0, len(own)/4; i < len(own); i += n {
+				quarters = append(quarters, own[i:i+n].quantile(0.99)/theirs[i:i+n].quantile(0.99))
+			}
 			row(fmt.Sprint(count), figure(theirs.median()), figure(theirs.quantile(0.99)), figure(own.median()), figure(own.quantile(0.99)),
-				figure(own.median()/theirs.median()), figure(own.quantile(0.99)/theirs.quantile(0.99)))
+				figure(own.median()/theirs.median()), figure(own.quantile(0.99)/theirs.quantile(0.99)), quarters.String())
 		}
 		return nil
 	})
