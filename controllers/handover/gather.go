@@ -44,10 +44,8 @@ func (r *Reconciler) gather(ctx context.Context, handover *v1alpha1.Handover) (*
 func (r *Reconciler) gatherOriginal(ctx context.Context, move *decide.Move) error {
 	handover := move.Handover
 	// Whoever has written the request may have seen more than this cache has: a new pod, or a cordon.
-	justRequested := handover.Status.ObservedGeneration != handover.Generation
-
 	pod, err := gather.Get[corev1.Pod](ctx, r.Client, handover.Namespace, handover.Spec.PodName)
-	if pod == nil && err == nil && justRequested {
+	if pod == nil && err == nil && decide.Underway(handover) {
 		pod, err = gather.Get[corev1.Pod](ctx, r.API, handover.Namespace, handover.Spec.PodName)
 	}
 	if pod == nil || (handover.Spec.PodUID != "" && handover.Spec.PodUID != pod.UID) {
@@ -140,13 +138,23 @@ func (r *Reconciler) gatherPeers(ctx context.Context, move *decide.Move) (err er
 	if err := r.catchUp(ctx, move.Siblings); err != nil {
 		return err
 	}
-	if move.Peers, err = r.Cache.Pods(ctx, move.Handover.Namespace, store.OwnedBy(move.Workload.ReplicaSet.UID)); err != nil || move.Pod == nil {
+	if move.Peers, err = r.Cache.Pods(ctx, move.Handover.Namespace, store.OwnedBy(move.Workload.ReplicaSet.UID)); err != nil {
 		return err
 	}
-	// The original may have left since it was read. It has to agree with its peers, or the ReplicaSet would seem to have kept it.
-	i := slices.IndexFunc(move.Peers, func(peer corev1.Pod) bool { return peer.UID == move.Pod.UID })
-	if move.Pod = nil; i >= 0 {
-		move.Pod = &move.Peers[i]
+	// Since they were read, the original may have left and the stand-in been adopted. They have to agree with
+	// their peers, or the ReplicaSet would seem to have kept the one, or to have no use for the other.
+	move.Pod = among(move.Peers, move.Pod)
+	if adopted := among(move.Peers, move.StandIn); adopted != nil {
+		move.StandIn = adopted
+		move.Labelled = slices.DeleteFunc(move.Labelled, func(pod *corev1.Pod) bool { return pod.UID == adopted.UID })
+	}
+	return nil
+}
+
+// among returns a list's version of a pod, or nil.
+func among(pods []corev1.Pod, pod *corev1.Pod) *corev1.Pod {
+	if i := slices.IndexFunc(pods, func(other corev1.Pod) bool { return pod != nil && other.UID == pod.UID }); i >= 0 {
+		return &pods[i]
 	}
 	return nil
 }
