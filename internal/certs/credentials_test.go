@@ -1,6 +1,7 @@
 package certs
 
 import (
+	"crypto/x509"
 	"maps"
 	"testing"
 	"time"
@@ -25,6 +26,10 @@ func newCredentials(t *testing.T) *credentials {
 	loaded, err := load(newData(t), serviceName, epoch)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return loaded
+}
+
+func TestTheServingKeyIsCheapToSignWith(t *testing.T) {
+	NewWithT(t).Expect(newCredentials(t).serving.Leaf.PublicKeyAlgorithm).To(Equal(x509.ECDSA))
 }
 
 func TestLoadRefusesWhatNeedsIssuing(t *testing.T) {

@@ -108,11 +108,12 @@ var _ = Describe("kubectl understudy check", func() {
 				pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: kind, Name: owner, UID: types.UID(owner), Controller: new(true)}}
 			})
 		}
+		changing := regexp.MustCompile(`held for \w+|node selector or affinity: \d+, `) // The second counts other specs' nodes.
 		forecastOfA := func(args ...string) []assess.PodForecast {
 			var forecast assess.Forecast
 			Expect(json.Unmarshal([]byte(runPlugin(ctx, append([]string{"check", "-o", "json"}, args...)...).Out), &forecast)).To(Succeed())
 			for i := range forecast.Pods {
-				forecast.Pods[i].Until, forecast.Pods[i].Message = time.Time{}, regexp.MustCompile(`held for \w+`).ReplaceAllString(forecast.Pods[i].Message, "")
+				forecast.Pods[i].Until, forecast.Pods[i].Message = time.Time{}, changing.ReplaceAllString(forecast.Pods[i].Message, "")
 			}
 			return slices.DeleteFunc(forecast.Pods, func(pod assess.PodForecast) bool { return pod.Node != cluster.NodeName("a") })
 		}

@@ -40,7 +40,7 @@ var _ = Describe("The rebalancer", func() {
 		Eventually(ctx, cluster.Handovers).Should(HaveLen(2))
 
 		anyAge.limited("maxNoOfPodsToEvictTotal: 2").pass(ctx)
-		Expect(cluster.Handovers(ctx)).To(HaveLen(2))
+		Consistently(ctx, cluster.Handovers).Should(HaveLen(2))
 	})
 
 	DescribeTable("counts the moves under way against a limit",
