@@ -26,6 +26,8 @@ type Gatherer struct {
 	Reader client.Reader
 	// Lister is set only if Reader is a cache. What covers or constrains a pod is read from it.
 	Lister store.Lister
+	// API, if it is set, is asked for a pod's ReplicaSet that Reader lacks.
+	API    client.Reader
 	Config decide.Config
 }
 
@@ -113,7 +115,7 @@ func (g Gatherer) Workload(ctx context.Context, namespace string, controller met
 	if controller.Kind != kube.KindReplicaSet {
 		return workload, nil
 	}
-	replicaSet, err := Get[appsv1.ReplicaSet](ctx, g.Reader, namespace, controller.Name)
+	replicaSet, err := g.replicaSet(ctx, namespace, controller.Name)
 	if replicaSet == nil || replicaSet.UID != controller.UID {
 		return workload, err
 	}
@@ -134,6 +136,24 @@ func (g Gatherer) Workload(ctx context.Context, namespace string, controller met
 		workload.Replicas = max(workload.Replicas, ptr.Deref(replicaSets[i].Spec.Replicas, 1))
 	}
 	return workload, err
+}
+
+// replicaSet also finds one that a rollout has made since the cache last heard.
+func (g Gatherer) replicaSet(ctx context.Context, namespace, name string) (*appsv1.ReplicaSet, error) {
+	replicaSet, err := Get[appsv1.ReplicaSet](ctx, g.Reader, namespace, name)
+	if replicaSet != nil || err != nil || g.API == nil {
+		return replicaSet, err
+	}
+	if replicaSet, err = Get[appsv1.ReplicaSet](ctx, g.API, namespace, name); replicaSet == nil {
+		return nil, err
+	}
+	if owner := kube.Controller(replicaSet); owner.Kind == kube.KindDeployment {
+		if deployment, err := Get[appsv1.Deployment](ctx, g.Reader, namespace, owner.Name); deployment == nil {
+			return nil, err // Its strategy may forbid a stand-in.
+		}
+	}
+	_, err = store.Trim(replicaSet)
+	return replicaSet, err
 }
 
 // Budgets returns the disruption budgets that select pods with these labels.

@@ -35,11 +35,14 @@ func addParts(ctx context.Context, mgr ctrl.Manager, options *Options, config de
 		compute  = gce.Client{Endpoint: options.GCEEndpoint}
 		prober   = &probe.Prober{Client: client, Cache: cache, API: api, Clock: wall}
 	)
+	// Elsewhere a ReplicaSet that has yet to arrive costs only a wait. Here it would cost a pod its protection.
+	thorough := cache
+	thorough.API = api
 	metrics.WatchOldestHold(cache, wall)
 	return errors.Join(
 		prober.SetupWithManager(mgr),
-		(&eviction.Webhook{Client: client, Cache: cache, API: api, Clock: wall, Identity: identity}).SetupWithManager(ctx, mgr),
-		(&handover.Reconciler{Client: client, Cache: cache, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
+		(&eviction.Webhook{Client: client, Cache: thorough, API: api, Clock: wall, Identity: identity}).SetupWithManager(ctx, mgr),
+		(&handover.Reconciler{Client: client, Cache: thorough, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&drain.Reconciler{Client: client, Cache: cache, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&status.Reconciler{Client: client, Cache: cache, Probe: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&budget.Reconciler{Client: client, Cache: cache, Prober: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),

@@ -3,17 +3,24 @@
 package integration_test
 
 import (
+	"context"
+	"sync"
 	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/standin"
 	"understudy.sh/understudy/test/cluster/apiproxy"
 	. "understudy.sh/understudy/test/story"
 )
 
-var _ = Describe("With a cache that is behind, the webhook", func() {
-	It("holds a pod that the cache has yet to hear of, and records it once", Isolated(Proxied()), func(ctx SpecContext) {
+var _ = Describe("With a cache that is behind", Isolated(Proxied()), func() {
+	DescribeTable("a pod that the cache has yet to hear of is held, recorded once, and moved", func(ctx SpecContext, change func(context.Context, *Workload)) {
 		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
 		var creates atomic.Int32
 		cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
@@ -25,7 +32,7 @@ var _ = Describe("With a cache that is behind, the webhook", func() {
 		})
 		thaw := cluster.Operator().FreezeCaches()
 		DeferCleanup(thaw)
-		web.Scale(ctx, 2)
+		change(ctx, web)
 		newcomer := web.AwaitReplacement(ctx)
 		newcomer.BecomeReady(ctx)
 
@@ -37,5 +44,42 @@ var _ = Describe("With a cache that is behind, the webhook", func() {
 		web.AwaitStandIn(ctx).BecomeReady(ctx)
 		Eventually(ctx, newcomer.Current).Should(HaveLeft())
 		Expect(creates.Load()).To(BeEquivalentTo(1))
+	},
+		Entry("after scaling", func(ctx context.Context, web *Workload) { web.Scale(ctx, 2) }),
+		Entry("after a rollout", func(ctx context.Context, web *Workload) {
+			web.Change(ctx, func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Image = "web:2" })
+		}),
+	)
+
+	It("a stand-in is not deleted if it has been adopted meanwhile", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Protected(EarlyStart(), Settle(0)))
+		cluster.Cordon(ctx, "a")
+		standIn := web.AwaitStandIn(ctx)
+		standIn.BecomeReady(ctx)
+		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverAvailable))
+		deleting, adopted := make(chan struct{}, 1), make(chan struct{})
+		proceed := sync.OnceFunc(func() { close(adopted) })
+		DeferCleanup(proceed)
+		cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
+			if write.Verb == "delete" && write.Resource == "pods" && len(deleting) == 0 {
+				deleting <- struct{}{}
+				<-adopted
+			}
+			forward()
+			return nil
+		})
+		cluster.Uncordon(ctx, "a")
+		Eventually(deleting).Should(HaveLen(1))
+
+		By("letting an earlier adoption land just before the deletion")
+		original, pod := web.Original(ctx), standIn.Current(ctx).Pod
+		doomed := original.DeepCopy()
+		doomed.Annotations[corev1.PodDeletionCost] = "-1"
+		Expect(cluster.Client.Patch(ctx, doomed, client.MergeFrom(original.Pod))).To(Succeed())
+		Expect(cluster.Client.Patch(ctx, standin.Adopted(pod, &web.ReplicaSets(ctx)[0]), client.StrategicMergeFrom(pod))).To(Succeed())
+		Eventually(ctx, original.Current).Should(HaveLeft())
+		proceed()
+
+		Consistently(ctx, standIn.Current).Should(And(BeServing(), BeAdopted()))
 	})
 })

@@ -19,14 +19,7 @@ import (
 const lastResort = 4 * time.Second
 
 func (w *Webhook) decide(ctx context.Context, request request) (*decide.Facts, decide.Verdict, error) {
-	pod, err := gather.Get[corev1.Pod](ctx, w.Cache.Reader, request.pod.Namespace, request.pod.Name)
-	if err == nil && !request.isFor(pod) { // It may be newer than this cache.
-		pod, err = w.read(ctx, request.pod)
-	}
-	if !request.isFor(pod) {
-		return &decide.Facts{}, decide.Verdict{Allowed: decide.AllowGone}, err
-	}
-	facts, err := w.Cache.Pod(ctx, pod)
+	facts, err := w.gather(ctx, request)
 	if err != nil {
 		return nil, decide.Verdict{}, err
 	}
@@ -35,6 +28,22 @@ func (w *Webhook) decide(ctx context.Context, request request) (*decide.Facts, d
 		verdict, err = w.answer(ctx, w.Cache, request, facts)
 	}
 	return facts, verdict, err
+}
+
+// gather returns the facts of the request's pod, which may be gone, or newer than this cache.
+func (w *Webhook) gather(ctx context.Context, request request) (*decide.Facts, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastResort)
+	defer cancel()
+	for _, reader := range []client.Reader{w.Cache.Reader, w.API} {
+		pod, err := gather.Get[corev1.Pod](ctx, reader, request.pod.Namespace, request.pod.Name)
+		if err != nil {
+			return nil, err
+		}
+		if request.isFor(pod) {
+			return w.Cache.Pod(ctx, pod)
+		}
+	}
+	return &decide.Facts{}, nil
 }
 
 // answer adds what else is moving, and decides.
@@ -81,12 +90,8 @@ func (w *Webhook) refresh(ctx context.Context, request request, facts *decide.Fa
 
 // reread returns a pod as it is now, which is nil if it is gone. One that cannot be read counts as unchanged.
 func (w *Webhook) reread(ctx context.Context, cached *corev1.Pod) (pod *corev1.Pod, changed bool) {
-	pod, err := w.read(ctx, client.ObjectKeyFromObject(cached))
-	return pod, err == nil && (pod == nil || pod.ResourceVersion != cached.ResourceVersion)
-}
-
-func (w *Webhook) read(ctx context.Context, pod client.ObjectKey) (*corev1.Pod, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastResort)
 	defer cancel()
-	return gather.Get[corev1.Pod](ctx, w.API, pod.Namespace, pod.Name)
+	pod, err := gather.Get[corev1.Pod](ctx, w.API, cached.Namespace, cached.Name)
+	return pod, err == nil && (pod == nil || pod.ResourceVersion != cached.ResourceVersion)
 }
