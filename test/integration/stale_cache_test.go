@@ -51,7 +51,8 @@ var _ = Describe("With a cache that is behind", Isolated(Proxied()), func() {
 		}),
 	)
 
-	It("a stand-in is not deleted if it has been adopted meanwhile", func(ctx SpecContext) {
+	// The admission policies would refuse that deletion too, so they are left out.
+	It("a stand-in is not deleted if it has been adopted meanwhile", Isolated(Proxied(), Kustomization("config/base")), func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Protected(EarlyStart(), Settle(0)))
 		cluster.Cordon(ctx, "a")
 		standIn := web.AwaitStandIn(ctx)
