@@ -1296,6 +1296,6 @@ spec:
       - pods/eviction
     sideEffects: NoneOnDryRun
     targetPort: 10250
-    timeoutSeconds: 5
+    timeoutSeconds: 8
     type: ValidatingAdmissionWebhook
     webhookPath: /observe-eviction

@@ -23,4 +23,4 @@ webhooks:
     resources:
     - pods/eviction
   sideEffects: NoneOnDryRun
-  timeoutSeconds: 5
+  timeoutSeconds: 8

@@ -15,7 +15,7 @@ import (
 )
 
 // lastResort is how long a read may take that could still turn an allowance into a refusal.
-// Giving up on it allows the eviction, as answering too late would, so it is worth most of the webhook's timeout.
+// Giving up on it allows the eviction, as answering too late would, so it is worth half of the webhook's timeout.
 const lastResort = 4 * time.Second
 
 func (w *Webhook) decide(ctx context.Context, request request) (*decide.Facts, decide.Verdict, error) {

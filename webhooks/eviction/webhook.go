@@ -22,7 +22,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;patch
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get
 // +kubebuilder:rbac:groups=apps,resources=replicasets,verbs=get
-// +kubebuilder:webhook:name=eviction-hold.understudy.sh,path=/observe-eviction,mutating=false,failurePolicy=ignore,sideEffects=NoneOnDryRun,timeoutSeconds=5,groups="",versions=v1,resources=pods/eviction,verbs=create,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=eviction-hold.understudy.sh,path=/observe-eviction,mutating=false,failurePolicy=ignore,sideEffects=NoneOnDryRun,timeoutSeconds=8,groups="",versions=v1,resources=pods/eviction,verbs=create,admissionReviewVersions=v1
 
 // patience is the longest that a refusal is kept waiting. One that came too late would let the eviction through.
 const patience = 500 * time.Millisecond
