@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -68,9 +69,14 @@ func (p planner) canAdoptFirst() bool {
 }
 
 // rollingOut is true if the workload might act on a moment's surplus. Its controller counts the adopted stand-in and
-// the original as two available pods, and could retire one old pod too many. A lone pod beside an unready version is safe.
+// the original as two available pods, and could retire one old pod too many. A lone pod beside a newer, unready version
+// is safe: a Deployment tidies its versions oldest first, and stops at one that has a surplus.
 func (p planner) rollingOut() bool {
-	return slices.ContainsFunc(p.otherVersions(), func(other appsv1.ReplicaSet) bool { return other.Status.AvailableReplicas > 0 || p.wanted() > 1 })
+	own := p.Workload.ReplicaSet
+	return slices.ContainsFunc(p.otherVersions(), func(other appsv1.ReplicaSet) bool {
+		older := cmp.Or(other.CreationTimestamp.Compare(own.CreationTimestamp.Time), cmp.Compare(other.Name, own.Name)) < 0
+		return older || other.Status.AvailableReplicas > 0 || p.wanted() > 1
+	})
 }
 
 // budgetShared is true for a budget that other workloads draw on. Only a real eviction takes its share of that atomically.

@@ -123,9 +123,12 @@ func TestFinishingAMove(t *testing.T) {
 	finishing := func(age time.Duration) edit {
 		return inPhase(v1alpha1.HandoverFinishing, v1alpha1.ReasonOriginalLeaving, age)
 	}
-	otherVersion := func(available int32) edit {
+	otherVersion := func(name string, newerBy time.Duration, available int32) edit {
 		return func(m *decide.Move) {
-			m.ReplicaSets = append(m.ReplicaSets, appsv1.ReplicaSet{Status: appsv1.ReplicaSetStatus{AvailableReplicas: available}})
+			m.ReplicaSets = append(m.ReplicaSets, appsv1.ReplicaSet{
+				ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(m.Workload.ReplicaSet.CreationTimestamp.Add(newerBy))},
+				Status:     appsv1.ReplicaSetStatus{AvailableReplicas: available},
+			})
 		}
 	}
 	onBudget := outcome{"", v1alpha1.HandoverAvailable, v1alpha1.ReasonWaitingForBudget, 0}
@@ -144,8 +147,10 @@ func TestFinishingAMove(t *testing.T) {
 		"beside a pod with the lowest cost": {[]edit{drained, standInAvailable, wantsReplicas(2), withPeer(time.Hour), func(m *decide.Move) {
 			m.Peers[0].Annotations[corev1.PodDeletionCost] = "-2147483648"
 		}}, evictsFirst},
-		"beside a version that is not available": {[]edit{drained, standInAvailable, otherVersion(0)}, adoptsFirst},
-		"beside one that is":                     {[]edit{drained, standInAvailable, otherVersion(1)}, evictsFirst},
+		"beside a newer version that is not available": {[]edit{drained, standInAvailable, otherVersion("web-0", time.Second, 0)}, adoptsFirst},
+		"beside one that is":                           {[]edit{drained, standInAvailable, otherVersion("web-0", time.Second, 1)}, evictsFirst},
+		"beside an older version":                      {[]edit{drained, standInAvailable, otherVersion("web-2", -time.Second, 0)}, evictsFirst},
+		"beside one that is older by name alone":       {[]edit{drained, standInAvailable, otherVersion("web-0", 0, 0)}, evictsFirst},
 		"beside another finish": {
 			[]edit{drained, standInAvailable, withSibling(v1alpha1.TriggerDrain, 0, v1alpha1.HandoverStatus{Phase: v1alpha1.HandoverFinishing})},
 			outcome{"", v1alpha1.HandoverAvailable, v1alpha1.ReasonWaitingForTurn, 0}},
