@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -145,13 +146,17 @@ func (r *Replica) Ready() bool {
 	return r.ready
 }
 
-// AwaitReady waits until the replica is in the balancer.
+// AwaitReady waits until the replica is in the balancer and can be scraped, which its readiness does not wait for.
 func (r *Replica) AwaitReady(ctx context.Context) error {
-	return r.process.await(ctx, func(context.Context) error {
+	return r.process.await(ctx, func(ctx context.Context) error {
 		if !r.Ready() {
 			return errors.New("/readyz does not pass")
 		}
-		return nil
+		connection, err := new(net.Dialer).DialContext(ctx, "tcp", r.MetricsAddress)
+		if err != nil {
+			return err
+		}
+		return connection.Close()
 	})
 }
 
