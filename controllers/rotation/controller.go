@@ -33,7 +33,7 @@ const (
 	retryDelay = 5 * time.Second
 	// replanDelay is how often a plan that is not being followed is brought up to date.
 	replanDelay = time.Minute
-	// concurrentWrites bounds the evictions and node patches in flight.
+	// concurrentWrites bounds the node patches in flight.
 	concurrentWrites = 16
 )
 

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/kubectl/pkg/drain"
@@ -24,7 +24,8 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
 
 // evictionRound bounds one round of evictions, so that a webhook that hangs does not hold up the plan.
-const evictionRound = 10 * time.Second
+// It outlasts a webhook's default timeout, after which the API server may well go on without it.
+const evictionRound = 20 * time.Second
 
 var errReleased = errors.New("the off switch came on during the drain")
 
@@ -109,19 +110,18 @@ func (p *pass) pinnedResidents(ctx context.Context, node string, drained []remna
 	return found, nil
 }
 
-// evict notes each answer on its remnant.
+// evict notes each answer on its remnant. It asks for all at once, so that slow answers cannot use up the turn of the others.
 func (p *pass) evict(ctx context.Context, left []remnant) {
 	ctx, cancel := context.WithTimeout(ctx, evictionRound)
 	defer cancel()
 	holding := slices.ContainsFunc(left, func(r remnant) bool { return r.stays && r.pod.DeletionTimestamp == nil })
-	var evictions errgroup.Group
-	evictions.SetLimit(concurrentWrites)
+	var evictions sync.WaitGroup
 	for i := range left {
 		r := &left[i]
 		if !r.treatment.Evict || r.treatment.Last && holding {
 			continue
 		}
-		evictions.Go(func() error {
+		evictions.Go(func() {
 			// The library's own eviction has no UID precondition, and could take a StatefulSet's next pod on another node.
 			switch err := kube.Evict(ctx, p.Client, r.pod, nil); {
 			case err == nil || apierrors.IsNotFound(err):
@@ -129,8 +129,7 @@ func (p *pass) evict(ctx context.Context, left []remnant) {
 			case !r.stays:
 				r.why, r.stays = "cannot be evicted: "+err.Error(), rotation.MustAskAgain(err)
 			}
-			return nil
 		})
 	}
-	_ = evictions.Wait()
+	evictions.Wait()
 }

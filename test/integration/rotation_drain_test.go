@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -17,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	harness "understudy.sh/understudy/test/cluster"
@@ -48,6 +50,24 @@ var _ = Describe("Retiring a node", func() {
 		By("lifting the cordon when the NodeRotation is deleted")
 		cluster.Delete(ctx, theRotation(ctx))
 		Eventually(ctx, nodeA).Should(beUntouched())
+	})
+
+	It("evicts every pod although someone's webhook hangs until its timeout", Isolated(), func(ctx SpecContext) {
+		var called atomic.Bool
+		otherWebhook(ctx, "pods/eviction", func(ctx context.Context, request admission.Request) admission.Response {
+			if called.Store(true); !*request.DryRun {
+				<-ctx.Done()
+			}
+			return admission.Allowed("")
+		})
+		batch := cluster.Deploy(ctx, "batch", Replicas(20))
+		Eventually(func() bool { return batch.Original(ctx).Evict(ctx, DryRun).Err == nil && called.Load() }).Should(BeTrue())
+
+		batch.AllowDipTo(0)
+		joinPool(ctx, "a")
+		rotate(ctx, overdue)
+		Eventually(ctx, nodeA).Should(beDrained())
+		Expect(batch.Originals(ctx)).To(HaveEach(HaveLeft()))
 	})
 
 	It("waits for the handover in budget mode too", func(ctx SpecContext) {
@@ -162,6 +182,9 @@ var _ = Describe("Retiring a node", func() {
 		plan := theRotation(ctx).Status.Plan
 		Consistently(ctx, theRotation, 6*time.Second).Should(HaveField("Status.Plan", plan))
 		Expect(readNode("b")(ctx).Annotations).To(HaveKeyWithValue(v1alpha1.AnnotationRotateAt, plan[0].Time.UTC().Format(time.RFC3339)))
+
+		cluster.Delete(ctx, theRotation(ctx)) // Before the Understudy goes, or a last pass could evict the pod.
+		Eventually(ctx, nodeA).Should(beUntouched())
 	})
 
 	DescribeTable("is called off, with the cordon and the stand-in,", func(ctx SpecContext, change func(context.Context)) {
