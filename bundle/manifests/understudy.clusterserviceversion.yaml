@@ -1029,12 +1029,6 @@ spec:
           - apps
           resources:
           - deployments
-          verbs:
-          - list
-          - watch
-        - apiGroups:
-          - apps
-          resources:
           - replicasets
           verbs:
           - get

@@ -55,12 +55,6 @@ rules:
   - apps
   resources:
   - deployments
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - apps
-  resources:
   - replicasets
   verbs:
   - get

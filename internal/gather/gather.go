@@ -21,12 +21,14 @@ import (
 	"understudy.sh/understudy/internal/store"
 )
 
+// +kubebuilder:rbac:groups=apps,resources=replicasets;deployments,verbs=get
+
 // Gatherer reads facts.
 type Gatherer struct {
 	Reader client.Reader
 	// Lister is set only if Reader is a cache. What covers or constrains a pod is read from it.
 	Lister store.Lister
-	// API, if it is set, is asked for a pod's ReplicaSet that Reader lacks.
+	// API, if it is set, is asked for a pod's ReplicaSet or Deployment that Reader lacks.
 	API    client.Reader
 	Config decide.Config
 }
@@ -115,16 +117,16 @@ func (g Gatherer) Workload(ctx context.Context, namespace string, controller met
 	if controller.Kind != kube.KindReplicaSet {
 		return workload, nil
 	}
-	replicaSet, err := g.replicaSet(ctx, namespace, controller.Name)
+	replicaSet, err := owner[appsv1.ReplicaSet](ctx, g, namespace, controller.Name)
 	if replicaSet == nil || replicaSet.UID != controller.UID {
 		return workload, err
 	}
 	workload.ReplicaSet = replicaSet
-	if owner := kube.Controller(replicaSet); owner.UID != "" {
-		workload.Ref = owner
+	if ref := kube.Controller(replicaSet); ref.UID != "" {
+		workload.Ref = ref
 	}
 	if workload.Ref.Kind == kube.KindDeployment {
-		if workload.Deployment, err = Get[appsv1.Deployment](ctx, g.Reader, namespace, workload.Ref.Name); workload.Deployment != nil {
+		if workload.Deployment, err = owner[appsv1.Deployment](ctx, g, namespace, workload.Ref.Name); workload.Deployment != nil {
 			workload.Replicas = ptr.Deref(workload.Deployment.Spec.Replicas, 1)
 		}
 		return workload, err
@@ -138,22 +140,16 @@ func (g Gatherer) Workload(ctx context.Context, namespace string, controller met
 	return workload, err
 }
 
-// replicaSet also finds one that a rollout has made since the cache last heard.
-func (g Gatherer) replicaSet(ctx context.Context, namespace, name string) (*appsv1.ReplicaSet, error) {
-	replicaSet, err := Get[appsv1.ReplicaSet](ctx, g.Reader, namespace, name)
-	if replicaSet != nil || err != nil || g.API == nil {
-		return replicaSet, err
+// owner gets an object that a pod shows to exist, even if it was made since the cache last heard.
+func owner[T any, P object[T]](ctx context.Context, g Gatherer, namespace, name string) (P, error) {
+	found, err := Get[T, P](ctx, g.Reader, namespace, name)
+	if found != nil || err != nil || g.API == nil {
+		return found, err
 	}
-	if replicaSet, err = Get[appsv1.ReplicaSet](ctx, g.API, namespace, name); replicaSet == nil {
-		return nil, err
+	if found, err = Get[T, P](ctx, g.API, namespace, name); found != nil {
+		_, err = store.Trim(found)
 	}
-	if owner := kube.Controller(replicaSet); owner.Kind == kube.KindDeployment {
-		if deployment, err := Get[appsv1.Deployment](ctx, g.Reader, namespace, owner.Name); deployment == nil {
-			return nil, err // Its strategy may forbid a stand-in.
-		}
-	}
-	_, err = store.Trim(replicaSet)
-	return replicaSet, err
+	return found, err
 }
 
 // Budgets returns the disruption budgets that select pods with these labels.

@@ -14,22 +14,25 @@ import (
 	"understudy.sh/understudy/internal/store"
 )
 
-// Get returns an object, uncopied, or nil if there is none with that name.
-func Get[T any, P interface {
+// object is a pointer to an API type.
+type object[T any] interface {
 	*T
 	client.Object
-}](ctx context.Context, reader client.Reader, namespace, name string) (found P, err error) {
+}
+
+// Get returns an object, uncopied, or nil if there is none with that name.
+func Get[T any, P object[T]](ctx context.Context, reader client.Reader, namespace, name string) (found P, err error) {
 	if name == "" {
 		return found, nil
 	}
-	object := P(new(T))
-	switch err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object, client.UnsafeDisableDeepCopy); {
+	into := P(new(T))
+	switch err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into, client.UnsafeDisableDeepCopy); {
 	case apierrors.IsNotFound(err):
 		return found, nil
 	case err != nil:
-		return found, fmt.Errorf("reading %T %s: %w", object, name, err)
+		return found, fmt.Errorf("reading %T %s: %w", into, name, err)
 	}
-	return object, nil
+	return into, nil
 }
 
 // Pods lists pods, uncopied. An empty namespace is all of them.

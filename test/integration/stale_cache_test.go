@@ -51,6 +51,16 @@ var _ = Describe("With a cache that is behind", Isolated(Proxied()), func() {
 		}),
 	)
 
+	It("a Deployment that the cache has yet to hear of is protected according to its strategy", func(ctx SpecContext) {
+		cluster.Deploy(ctx, "first", Protected(func(u *v1alpha1.Understudy) { u.Spec.TargetRef, u.Spec.Selector = nil, &v1alpha1.LabelSelector{} }))
+		DeferCleanup(cluster.Operator().FreezeCaches())
+		web := cluster.Deploy(ctx, "web")
+		db := cluster.Deploy(ctx, "db", Deployment(func(d *appsv1.Deployment) { d.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType }))
+
+		Expect(web.Original(ctx).Evict(ctx, DryRun)).To(BeHeld())
+		Expect(db.Original(ctx).Evict(ctx, DryRun)).To(And(BeAllowed(), HaveField("Warnings", ContainElement(ContainSubstring("Recreate")))))
+	})
+
 	// The admission policies would refuse that deletion too, so they are left out.
 	It("a stand-in is not deleted if it has been adopted meanwhile", Isolated(Proxied(), Kustomization("config/base")), func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Protected(EarlyStart(), Settle(0)))
