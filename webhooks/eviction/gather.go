@@ -3,7 +3,6 @@ package eviction
 import (
 	"context"
 	"errors"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,10 +12,6 @@ import (
 	"understudy.sh/understudy/internal/gather"
 	"understudy.sh/understudy/internal/store"
 )
-
-// lastResort is how long a read may take that could still turn an allowance into a refusal.
-// Giving up on it allows the eviction, as answering too late would, so it is worth half of the webhook's timeout.
-const lastResort = 4 * time.Second
 
 func (w *Webhook) decide(ctx context.Context, request request) (*decide.Facts, decide.Verdict, error) {
 	facts, err := w.gather(ctx, request)
@@ -32,8 +27,6 @@ func (w *Webhook) decide(ctx context.Context, request request) (*decide.Facts, d
 
 // gather returns the facts of the request's pod, which may be gone, or newer than this cache.
 func (w *Webhook) gather(ctx context.Context, request request) (*decide.Facts, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastResort)
-	defer cancel()
 	for _, reader := range []client.Reader{w.Cache.Reader, w.API} {
 		pod, err := gather.Get[corev1.Pod](ctx, reader, request.pod.Namespace, request.pod.Name)
 		if err != nil {
@@ -80,6 +73,8 @@ func (w *Webhook) refresh(ctx context.Context, request request, facts *decide.Fa
 		}
 	// A drainer evicts straight after its cordon.
 	case (verdict.Record != nil || verdict.Cause == v1alpha1.CauseTooManyMoves) && !facts.Node.Draining && !request.Descheduler && !request.dryRun:
+		ctx, cancel := request.briefly(ctx)
+		defer cancel()
 		if node, _ := (gather.Gatherer{Reader: w.API, Config: w.Cache.Config}).Node(ctx, facts.Pod.Spec.NodeName); node.Draining {
 			facts.Node = node
 			return true
@@ -90,8 +85,6 @@ func (w *Webhook) refresh(ctx context.Context, request request, facts *decide.Fa
 
 // reread returns a pod as it is now, which is nil if it is gone. One that cannot be read counts as unchanged.
 func (w *Webhook) reread(ctx context.Context, cached *corev1.Pod) (pod *corev1.Pod, changed bool) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastResort)
-	defer cancel()
 	pod, err := gather.Get[corev1.Pod](ctx, w.API, cached.Namespace, cached.Name)
 	return pod, err == nil && (pod == nil || pod.ResourceVersion != cached.ResourceVersion)
 }

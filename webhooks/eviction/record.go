@@ -42,9 +42,11 @@ func (w *Webhook) recordInTime(ctx context.Context, request request, facts *deci
 		w.noteOutcome(ctx, facts, err)
 		recorded <- verdict
 	}(verdict)
+	briefly, cancel := request.briefly(ctx)
+	defer cancel()
 	select {
 	case verdict = <-recorded:
-	case <-ctx.Done():
+	case <-briefly.Done():
 	}
 	// With no record there is no clock, and the hold would never end. What is kept in memory here can only shorten one.
 	if failed, ok := w.failure(facts); ok && verdict.Held() && (definite(failed.last) || w.Clock.Since(failed.since) >= facts.Policy.Deadline) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,8 @@ type request struct {
 	dryRun bool
 	// awaited is true once the answer has been put off for the controller to finish.
 	awaited bool
+	// due is when patience runs out.
+	due time.Time
 }
 
 func parse(review admission.Request, identity string) (request, error) {
@@ -53,6 +56,11 @@ func parse(review admission.Request, identity string) (request, error) {
 // isFor is false if the request is for an earlier pod of the same name. The API server will tell the drainer so.
 func (r request) isFor(pod *corev1.Pod) bool {
 	return pod != nil && (r.uid == nil || *r.uid == pod.UID)
+}
+
+// briefly bounds a wait that a refusal may be behind.
+func (r request) briefly(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithDeadline(ctx, r.due)
 }
 
 // respond sets no retryAfterSeconds: client-go would retry by itself, for minutes, out of the drainer's sight.

@@ -21,11 +21,15 @@ import (
 
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;patch
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get
-// +kubebuilder:rbac:groups=apps,resources=replicasets,verbs=get
 // +kubebuilder:webhook:name=eviction-hold.understudy.sh,path=/observe-eviction,mutating=false,failurePolicy=ignore,sideEffects=NoneOnDryRun,timeoutSeconds=8,groups="",versions=v1,resources=pods/eviction,verbs=create,admissionReviewVersions=v1
 
-// patience is the longest that a refusal is kept waiting. One that came too late would let the eviction through.
-const patience = 500 * time.Millisecond
+const (
+	// patience is the longest that a refusal is kept waiting. One that came too late would let the eviction through.
+	patience = 500 * time.Millisecond
+	// lastResort is how long the reads may take in all that could still turn an allowance into a refusal.
+	// Giving up on them allows the eviction, as answering too late would, so they are worth most of the webhook's timeout.
+	lastResort = 6 * time.Second
+)
 
 // Webhook answers evictions.
 type Webhook struct {
@@ -62,7 +66,8 @@ func (w *Webhook) Handle(ctx context.Context, review admission.Request) admissio
 	if request.pod.Name == v1alpha1.ProbePodName {
 		return respond(decide.Verdict{Cause: v1alpha1.CauseProbe, Message: "this name is reserved for Understudy's probe of its own webhook"}, request)
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	request.due = time.Now().Add(patience)
+	ctx, cancel := context.WithTimeout(ctx, lastResort)
 	defer cancel()
 
 	facts, verdict, err := w.decide(ctx, request)
@@ -83,9 +88,11 @@ func (w *Webhook) Handle(ctx context.Context, review admission.Request) admissio
 // awaitAdoption lets the controller finish first, since the ReplicaSet would answer this eviction with a third pod.
 // It then decides again: the stand-in may have been lost meanwhile.
 func (w *Webhook) awaitAdoption(ctx context.Context, request request, verdict decide.Verdict) decide.Verdict {
-	w.departures.await(ctx, w.Cache.Reader, request.pod)
+	briefly, cancel := request.briefly(ctx)
+	defer cancel()
+	w.departures.await(briefly, w.Cache.Reader, request.pod)
 	request.awaited = true
-	if _, fresh, err := w.decide(context.WithoutCancel(ctx), request); err == nil {
+	if _, fresh, err := w.decide(ctx, request); err == nil {
 		return fresh
 	}
 	return verdict
