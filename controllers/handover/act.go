@@ -40,8 +40,7 @@ func (r *Reconciler) act(ctx context.Context, move *decide.Move, step decide.Ste
 			err = nil // The ReplicaSet will remove the original in any case.
 		}
 	case decide.ActionForget:
-		// The version is a precondition, or this could delete a request that has just reopened the record.
-		err = r.Client.Delete(ctx, move.Handover.DeepCopy(), client.Preconditions{ResourceVersion: &move.Handover.ResourceVersion})
+		err = kube.DeleteUnchanged(ctx, r.Client, move.Handover) // A request may just have reopened the record.
 	}
 	if err != nil {
 		return step, fmt.Errorf("%s: %w", step.Action, err)

@@ -106,10 +106,10 @@ func (r *Reconciler) writeStatus(ctx context.Context, move *decide.Move, status 
 	return nil
 }
 
-// discard has the version as a precondition: an adoption whose answer was lost may have made the pod its workload's only one.
+// discard spares a pod that has changed: an adoption whose answer was lost may have made the pod its workload's only one.
 func (r *Reconciler) discard(ctx context.Context, pods []*corev1.Pod) error {
 	for _, pod := range pods {
-		if err := r.Client.Delete(ctx, pod.DeepCopy(), client.Preconditions{ResourceVersion: &pod.ResourceVersion}); client.IgnoreNotFound(err) != nil {
+		if err := kube.DeleteUnchanged(ctx, r.Client, pod); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("deleting stand-in %s: %w", pod.Name, err)
 		}
 	}

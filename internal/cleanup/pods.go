@@ -45,11 +45,12 @@ func (c *Cleaner) standIn(ctx context.Context, pod *corev1.Pod) error {
 		err := c.client.Patch(ctx, standin.Adopted(pod, replicaSet), client.StrategicMergeFrom(pod, client.MergeFromWithOptimisticLock{}))
 		return c.report(pod, "stand-in adopted by ReplicaSet "+replicaSet.Name, err)
 	}
-	// The version proves that it has not been adopted, or turned Ready, since it was read.
-	return c.report(pod, "stand-in deleted", c.client.Delete(ctx, pod, client.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}))
+	// It may have been adopted, or turned Ready, since it was read.
+	return c.report(pod, "stand-in deleted", kube.DeleteUnchanged(ctx, c.client, pod))
 }
 
-// replicaSetFor knows a stand-in's ReplicaSet by the prefix of its pods' names, which the stand-in was given too. It may be gone.
+// replicaSetFor knows a stand-in's ReplicaSet by the prefix of its pods' names, which the stand-in was given too.
+// There may be no Handover left to name its workload, and the ReplicaSet may be gone.
 func (c *Cleaner) replicaSetFor(ctx context.Context, standIn *corev1.Pod) (*appsv1.ReplicaSet, []corev1.Pod, error) {
 	replicaSet, err := gather.Get[appsv1.ReplicaSet](ctx, c.client, standIn.Namespace, strings.TrimSuffix(standIn.GenerateName, "-"))
 	if replicaSet == nil {

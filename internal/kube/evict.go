@@ -44,3 +44,9 @@ func Delete(ctx context.Context, c client.Writer, object client.Object) error {
 	uid := object.GetUID()
 	return client.IgnoreNotFound(c.Delete(ctx, object, client.Preconditions{UID: &uid}))
 }
+
+// DeleteUnchanged deletes an object only if it still is as it was read.
+func DeleteUnchanged(ctx context.Context, c client.Writer, object client.Object) error {
+	copied, _ := object.DeepCopyObject().(client.Object) // It may be the cache's own.
+	return c.Delete(ctx, copied, client.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())})
+}
