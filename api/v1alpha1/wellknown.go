@@ -41,8 +41,8 @@ const (
 const (
 	// LabelOwned is "true" on the PodDisruptionBudgets that Understudy manages.
 	LabelOwned = "understudy.sh/owned"
-	// AnnotationRetiring is when one of those budgets was handed over to the webhook, in RFC 3339.
-	// The webhook holds that budget's pods from then on, so that deleting it opens no gap.
+	// AnnotationRetiring hands one of those budgets over to the webhook. It is empty at first, and then has when that was seen, in RFC 3339.
+	// The webhook holds that budget's pods while it is there, so that deleting it opens no gap.
 	AnnotationRetiring = "understudy.sh/retiring"
 )
 

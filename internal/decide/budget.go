@@ -7,9 +7,11 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -177,14 +179,16 @@ func (k keeper) staysShut() bool {
 	if k.Budget == nil {
 		return true
 	}
-	ready := int32(0)
-	for _, pod := range k.Pods {
-		if kube.Ready(pod.Pod) {
-			ready++
+	ready := map[types.UID]bool{}
+	for _, facts := range k.Pods {
+		for _, pod := range []*corev1.Pod{facts.Pod, facts.StandIn} { // A stand-in is read after the list, and may have turned Ready since.
+			if kube.Ready(pod) {
+				ready[pod.UID] = true
+			}
 		}
 	}
 	condition := meta.FindStatusCondition(k.Budget.Status.Conditions, policyv1.DisruptionAllowedCondition)
-	return ready <= k.Budget.Status.DesiredHealthy || (condition != nil && condition.Reason == policyv1.SyncFailedReason)
+	return len(ready) <= int(k.Budget.Status.DesiredHealthy) || (condition != nil && condition.Reason == policyv1.SyncFailedReason)
 }
 
 func (k keeper) switched() (BudgetStep, bool) {
@@ -223,10 +227,14 @@ func (k keeper) retire(reason, format string, args ...any) BudgetStep {
 	if k.Budget == nil {
 		return step
 	}
-	since, err := time.Parse(time.RFC3339, k.Budget.Annotations[v1alpha1.AnnotationRetiring])
+	value, announced := k.Budget.Annotations[v1alpha1.AnnotationRetiring]
+	since, err := time.Parse(time.RFC3339, value)
 	if err != nil || since.After(k.now) {
 		since, step.Write = k.now, k.Budget.DeepCopy()
-		metav1.SetMetaDataAnnotation(&step.Write.ObjectMeta, v1alpha1.AnnotationRetiring, since.UTC().Format(time.RFC3339Nano))
+		if announced { // The clock starts only now, since the announcement may have been slow to land.
+			value = since.UTC().Format(time.RFC3339Nano)
+		}
+		metav1.SetMetaDataAnnotation(&step.Write.ObjectMeta, v1alpha1.AnnotationRetiring, value)
 	}
 	if at := since.Add(retirement); k.now.Before(at) {
 		step.Delete, step.WakeAt = false, at

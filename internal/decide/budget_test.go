@@ -1,6 +1,7 @@
 package decide_test
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"pgregory.net/rapid"
 
@@ -29,8 +31,9 @@ func guardScene(pods ...[]edit) *decide.Guard {
 	covered := func(m *decide.Move) {
 		m.Policy, m.Budgets = decide.PolicyOf(understudy, m.Config), []*policyv1.PodDisruptionBudget{guard.Budget}
 	}
-	for _, edits := range pods {
-		move := scene(append([]edit{covered}, edits...)...)
+	for i, edits := range pods {
+		named := func(m *decide.Move) { m.Pod.UID = types.UID(strconv.Itoa(i)) }
+		move := scene(append([]edit{covered, named}, edits...)...)
 		if guard.Pods = append(guard.Pods, &move.Facts); move.StandIn != nil {
 			guard.Pods = append(guard.Pods, &decide.Facts{Pod: move.StandIn})
 		}
@@ -98,6 +101,7 @@ func TestNextForBudget(t *testing.T) {
 		"a spent early start":          {[][]edit{spent}, nil, "keep"},
 		"the same with no webhook":     {[][]edit{spent}, func(g *decide.Guard) { g.HoldBroken = true }, "delete"},
 		"a status that only lags":      {[][]edit{replaced, idle}, nil, "keep"},
+		"a list of pods that lags":     {[][]edit{replaced}, func(g *decide.Guard) { g.Pods = g.Pods[:1] }, "keep"},
 		"an unready sibling":           {[][]edit{replaced, {unready}}, nil, "retire"},
 		"the same, before it's needed": {[][]edit{{drained, standInStarting}, {unready}}, nil, "keep"},
 		"a finish with no budget":      {[][]edit{replaced, idle}, absent, "none"},
@@ -127,6 +131,20 @@ func TestNextForBudget(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRetirementIsTimedFromWhenItsAnnouncementIsSeen(t *testing.T) {
+	g, guard := NewWithT(t), guardScene([]edit{func(m *decide.Move) { m.Policy.Mechanism = v1alpha1.MechanismHold }})
+	landed := noon.Add(time.Minute)
+
+	for _, now := range []time.Time{noon, landed} {
+		step := decide.NextForBudget(guard, now)
+		g.Expect(step.Delete).To(BeFalse())
+		g.Expect(step.Write.Annotations).To(HaveKey(v1alpha1.AnnotationRetiring))
+		guard.Budget = step.Write
+	}
+
+	g.Expect(decide.NextForBudget(guard, landed.Add(time.Second)).Delete).To(BeTrue())
 }
 
 func TestWorkloadSelectorSpansRevisions(t *testing.T) {
