@@ -54,16 +54,17 @@ func (s *Sentinel) Run(ctx context.Context) error {
 	tick := s.Clock.NewTicker(askEvery)
 	defer tick.Stop()
 	var retryAt time.Time
+	wanted := shown
 	for {
 		select {
-		case <-ctx.Done():
-			return s.Node.show(context.WithoutCancel(ctx), signs{tainted: shown.tainted, endsAt: shown.endsAt})
+		case <-ctx.Done(): // The last write may have landed with no answer, so shown cannot be trusted.
+			return s.Node.show(context.WithoutCancel(ctx), signs{tainted: wanted.tainted, endsAt: wanted.endsAt})
 		case a := <-answers:
 			readings[a.source] = readings[a.source].after(a.notice, s.Clock.Now())
 		case <-tick.C():
 		}
 		now := s.Clock.Now()
-		wanted := decide(s.Cloud, readings, s.Lead, now)
+		wanted = decide(s.Cloud, readings, s.Lead, now)
 		if now.Before(retryAt) || wanted == shown && now.Sub(checked) < recheckEvery(shown) {
 			continue
 		}
