@@ -20,6 +20,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/test/cluster/apiproxy"
 	. "understudy.sh/understudy/test/story"
 )
 
@@ -41,6 +42,22 @@ var _ = Describe("The rebalancer", func() {
 
 		anyAge.limited("maxNoOfPodsToEvictTotal: 2").pass(ctx)
 		Consistently(ctx, cluster.Handovers).Should(HaveLen(2))
+	})
+
+	It("counts a move whose record is slow to write", Isolated(Proxied()), func(ctx SpecContext) {
+		cluster.DeployMany(ctx, 4, "web", Protected())
+		cluster.Operator().Intercept(func(_ *Replica, write apiproxy.Write, forward func()) error {
+			if write.Verb == "create" && write.Resource == "handovers" {
+				time.Sleep(2 * time.Second)
+			}
+			forward()
+			return nil
+		})
+
+		anyAge.limited("maxNoOfPodsToEvictTotal: 1").loop(ctx).awaitPasses(ctx, 3)
+
+		Eventually(ctx, cluster.Handovers).Should(HaveLen(1))
+		Consistently(ctx, cluster.Handovers, 3*time.Second).Should(HaveLen(1))
 	})
 
 	DescribeTable("counts the moves under way against a limit",

@@ -100,6 +100,9 @@ func (h *handle) Evict(ctx context.Context, pod *corev1.Pod, options evictions.E
 		return err
 	}
 	h.quota.take(pod)
+	if !h.rebalancer.dryRun {
+		h.rebalancer.operator.AwaitRecord(ctx, pod.Namespace, pod.Name)
+	}
 	return nil
 }
 

@@ -11,10 +11,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 )
 
-const requestTimeout = 30 * time.Second
+const (
+	requestTimeout = 30 * time.Second
+	recordTimeout  = 10 * time.Second
+)
 
 // Client reads from the operator, and changes nothing.
 type Client struct {
@@ -60,6 +64,14 @@ func (c Client) Ask(ctx context.Context, namespace, name string) Answer {
 		answer.Cause = causeOf(refusal.Status())
 	}
 	return answer
+}
+
+// AwaitRecord waits until a move that has been started can be counted. The webhook answers without its record if that is slow to write.
+func (c Client) AwaitRecord(ctx context.Context, namespace, name string) {
+	// One that takes longer has been given up by the webhook too.
+	_ = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, recordTimeout, true, func(ctx context.Context) (bool, error) {
+		return c.Ask(ctx, namespace, name).Cause != CauseHandoverStarted, nil
+	})
 }
 
 // Guards reports whether the operator's webhook answers for evictions in a namespace.
