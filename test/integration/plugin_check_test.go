@@ -63,7 +63,7 @@ var _ = Describe("kubectl understudy check", func() {
 				}},
 			}}
 		})
-		moved := cluster.Deploy(ctx, "moved", StartUp(0), Protected(Settle(0)))
+		moved := cluster.Deploy(ctx, "moved", Protected(Settle(0)))
 		down := cluster.Deploy(ctx, "down")
 		spread := cluster.Deploy(ctx, "spread", Replicas(2), OnNode("a", "b"))
 		blocked := cluster.Deploy(ctx, "blocked")
@@ -90,6 +90,7 @@ var _ = Describe("kubectl understudy check", func() {
 		down.AllowDipTo(0)
 		spread.AllowDipTo(1)
 		cluster.Drain(ctx, "a")
+		moved.AwaitStandIn(ctx).BecomeReady(ctx)
 		Eventually(ctx, moved.Handover).Should(HavePhase(v1alpha1.HandoverCompleted))
 		Eventually(down.FewestReadyEndpoints).Should(BeZero())
 		Eventually(spread.FewestReadyEndpoints).Should(Equal(1))

@@ -119,7 +119,10 @@ var _ = Describe("Rebalancing with", func() {
 		It("in the sample policy, moves a pod back to the node that it was drained from", func(ctx SpecContext) {
 			cluster.Delete(ctx, cluster.Node("c"))
 			web := cluster.Deploy(ctx, "web", movedAtOnce(Replicas(2))...)
-			Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+			cluster.Cordon(ctx, "a")
+			for _, pod := range web.Originals(ctx) {
+				pod.Evict(ctx) // Once only: a retry could take the pod first, and the ReplicaSet's own replacement would do.
+			}
 			Eventually(ctx, web.Handovers).Should(haveCompleted(2))
 			cluster.Uncordon(ctx, "a")
 

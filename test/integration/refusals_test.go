@@ -66,12 +66,14 @@ var _ = Describe("A stand-in that is refused", func() {
 
 	It("takes the quota from another workload's stand-in that no eviction has claimed", func(ctx SpecContext) {
 		idle := cluster.Deploy(ctx, "idle", OnNode("b"), StartUp(0), Protected(EarlyStart(), Settle(0), Deadline(time.Minute)))
-		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(Settle(0)))
+		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
 		limitPods(ctx, "3")
 		cluster.Cordon(ctx, "b")
 		Eventually(ctx, idle.Handover).Should(HavePhase(v1alpha1.HandoverAvailable))
 
-		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
+		drain := cluster.Drain(ctx, "a")
+		web.AwaitStandIn(ctx).BecomeReady(ctx)
+		Eventually(drain).Should(HaveFinished())
 		Expect(idle.Handover(ctx).Status.Phase.Ended()).To(BeFalse(), "it gave way before its own deadline")
 		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverCompleted))
 	})
