@@ -54,12 +54,16 @@ func (t tally) total() (sum float64) {
 	return sum
 }
 
-func (t tally) per(moves int) string {
+// print is silent for a cluster that has no audit log.
+func (t tally) print(moves int) {
+	if t == nil {
+		return
+	}
 	var parts []string
 	for _, key := range slices.Sorted(maps.Keys(t)) {
 		parts = append(parts, fmt.Sprint(figure(float64(t[key])/float64(moves)), " ", key))
 	}
-	return strings.Join(parts, ", ")
+	fmt.Printf("\nUnderstudy's writes per move: %s.\n", strings.Join(parts, ", "))
 }
 
 // notTools are the user agents of the cluster's own parts, and of drainers.

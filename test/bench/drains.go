@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"understudy.sh/understudy/test/cluster"
@@ -55,7 +54,7 @@ func (b *bench) one(ctx context.Context) error {
 		return err
 	}
 	drainTable("One pod, `kubectl drain`", approaches, outcomes)
-	fmt.Printf("\nUnderstudy's writes: %s.\n", outcomes[2][0].writes.per(1))
+	outcomes[2][0].writes.print(1)
 	if b.Chart == "" {
 		return nil
 	}
@@ -75,7 +74,7 @@ func (b *bench) hundred(ctx context.Context) error {
 		return err
 	}
 	drainTable("100 pods, `kubectl drain`", approaches, throttled)
-	fmt.Printf("\nUnderstudy's writes per move: %s.\n", throttled[2][0].writes.per(100))
+	throttled[2][0].writes.print(100)
 	drainTable("100 pods, a drainer with no rate limit", approaches, free)
 	return nil
 }
