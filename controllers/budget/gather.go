@@ -1,7 +1,6 @@
 package budget
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -89,9 +88,7 @@ func (r *Reconciler) newestReplicaSet(ctx context.Context, namespace string, tar
 	if len(replicaSets) == 0 {
 		return nil, err
 	}
-	return new(slices.MaxFunc(replicaSets, func(a, b appsv1.ReplicaSet) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})), nil
+	return new(slices.MaxFunc(replicaSets, func(a, b appsv1.ReplicaSet) int { return kube.OldestFirst(&a, &b) })), nil
 }
 
 // selected returns the active pods that an object's selector matches.

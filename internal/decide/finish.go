@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -72,9 +71,8 @@ func (p planner) canAdoptFirst() bool {
 // the original as two available pods, and could retire one old pod too many. A lone pod beside a newer, unready version
 // is safe: a Deployment tidies its versions oldest first, and stops at one that has a surplus.
 func (p planner) rollingOut() bool {
-	own := p.Workload.ReplicaSet
 	return slices.ContainsFunc(p.otherVersions(), func(other appsv1.ReplicaSet) bool {
-		older := cmp.Or(other.CreationTimestamp.Compare(own.CreationTimestamp.Time), cmp.Compare(other.Name, own.Name)) < 0
+		older := kube.OldestFirst(&other, p.Workload.ReplicaSet) < 0
 		return older || other.Status.AvailableReplicas > 0 || p.wanted() > 1
 	})
 }

@@ -141,7 +141,7 @@ func (g Gatherer) Workload(ctx context.Context, namespace string, controller met
 }
 
 // owner gets an object that a pod shows to exist, even if it was made since the cache last heard.
-func owner[T any, P object[T]](ctx context.Context, g Gatherer, namespace, name string) (P, error) {
+func owner[T any, P kube.Pointer[T]](ctx context.Context, g Gatherer, namespace, name string) (P, error) {
 	found, err := Get[T, P](ctx, g.Reader, namespace, name)
 	if found != nil || err != nil || g.API == nil {
 		return found, err

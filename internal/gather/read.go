@@ -11,17 +11,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
+	"understudy.sh/understudy/internal/kube"
 	"understudy.sh/understudy/internal/store"
 )
 
-// object is a pointer to an API type.
-type object[T any] interface {
-	*T
-	client.Object
-}
-
 // Get returns an object, uncopied, or nil if there is none with that name.
-func Get[T any, P object[T]](ctx context.Context, reader client.Reader, namespace, name string) (found P, err error) {
+func Get[T any, P kube.Pointer[T]](ctx context.Context, reader client.Reader, namespace, name string) (found P, err error) {
 	if name == "" {
 		return found, nil
 	}

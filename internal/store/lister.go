@@ -8,6 +8,8 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"understudy.sh/understudy/internal/kube"
 )
 
 // Lister hands out a cache's own objects, which must not be changed. It is for going through a whole namespace, and for
@@ -19,18 +21,13 @@ type Lister interface {
 	Find(ctx context.Context, kind client.Object, namespace string, keys []Key) ([]client.Object, error)
 }
 
-type pointer[T any] interface {
-	*T
-	client.Object
-}
-
 // All is Lister.All with the kind's own type.
-func All[T any, P pointer[T]](ctx context.Context, lister Lister, namespace string) ([]P, error) {
+func All[T any, P kube.Pointer[T]](ctx context.Context, lister Lister, namespace string) ([]P, error) {
 	return typed[P](lister.All(ctx, P(new(T)), namespace))
 }
 
 // Find is Lister.Find with the kind's own type.
-func Find[T any, P pointer[T]](ctx context.Context, lister Lister, namespace string, keys []Key) ([]P, error) {
+func Find[T any, P kube.Pointer[T]](ctx context.Context, lister Lister, namespace string, keys []Key) ([]P, error) {
 	return typed[P](lister.Find(ctx, P(new(T)), namespace, keys))
 }
 

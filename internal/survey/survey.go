@@ -187,8 +187,7 @@ func (s *Survey) addEmptyWorkloads(ctx context.Context) error {
 func supersedes(a, b *appsv1.ReplicaSet) bool {
 	return cmp.Or(
 		cmp.Compare(ptr.Deref(a.Spec.Replicas, 1), ptr.Deref(b.Spec.Replicas, 1)),
-		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
-		cmp.Compare(a.Name, b.Name),
+		kube.OldestFirst(a, b),
 	) > 0
 }
 

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"understudy.sh/understudy/internal/decide"
+	"understudy.sh/understudy/internal/kube"
 )
 
 // Options are for a controller that has deadlines to keep, so that it may neither hang nor back off for long.
@@ -49,10 +50,7 @@ func Stale(err error) bool {
 }
 
 // Requests names objects.
-func Requests[T any, P interface {
-	*T
-	client.Object
-}](objects []T) []reconcile.Request {
+func Requests[T any, P kube.Pointer[T]](objects []T) []reconcile.Request {
 	requests := make([]reconcile.Request, len(objects))
 	for i := range objects {
 		requests[i].NamespacedName = client.ObjectKeyFromObject(P(&objects[i]))
