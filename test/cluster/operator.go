@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,6 +26,8 @@ type OperatorOptions struct {
 	Env []string
 	// Proxied puts a proxy between each replica and the API server, for Intercept and FreezeCaches.
 	Proxied bool
+	// Lag holds up each delivery of each watch for a random time up to this, so that the caches fall behind, and out of step.
+	Lag time.Duration
 }
 
 // Operator is the real manager, run as local processes under its real service account.
@@ -33,11 +36,11 @@ type Operator struct {
 	Options OperatorOptions
 
 	cluster *Cluster
-	watches sync.RWMutex
 
 	mu       sync.Mutex
 	replicas []*Replica
 	hook     Hook
+	freeze   freeze
 }
 
 // Hook decides the fate of a replica's write; see apiproxy.Hook.
@@ -167,15 +170,6 @@ func (o *Operator) Intercept(hook Hook) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.hook = hook
-}
-
-// FreezeCaches keeps every event from the replicas until thaw is called, once or more. It needs OperatorOptions.Proxied.
-func (o *Operator) FreezeCaches() (thaw func()) {
-	if !o.Options.Proxied {
-		panic("FreezeCaches needs a proxied operator")
-	}
-	o.watches.Lock()
-	return sync.OnceFunc(o.watches.Unlock)
 }
 
 // KillAfter kills the replica that makes the nth write from now, housekeeping aside.

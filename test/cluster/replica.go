@@ -53,11 +53,11 @@ func (o *Operator) Launch(ctx context.Context) (*Replica, error) {
 	server, ca := c.Config.Host, c.Config.CAData
 	started := make(chan struct{})
 	defer close(started)
-	if o.Options.Proxied {
+	if o.Options.Proxied || o.Options.Lag > 0 {
 		proxy, err := apiproxy.Start(c.Config, func(write apiproxy.Write, forward func()) error {
 			<-started
 			return o.intercept(r, write, forward)
-		}, o.watches.RLocker())
+		}, o.passWatch)
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ package story
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -24,6 +25,8 @@ import (
 
 // Far above Kubernetes' default, since many specs share the controllers.
 const controllerQPS = 500
+
+var lag = flag.Duration("lag", 0, "the longest time for which the operator's watches stall, at random")
 
 // Run runs a suite's specs. patience bounds each Eventually, and has to allow for a busy machine.
 func Run(t *testing.T, description string, patience time.Duration) {
@@ -78,7 +81,7 @@ func startShared(ctx SpecContext) []byte {
 	plane := must(cluster.Start(ctx, cluster.Options{QPS: controllerQPS}))
 	DeferCleanup(plane.Stop)
 	// The cap is for the whole cluster, so at its default one spec could use up another's share.
-	operator := plane.NewOperator(cluster.OperatorOptions{Flags: []string{"--max-optional-handovers=1000"}})
+	operator := plane.NewOperator(cluster.OperatorOptions{Flags: []string{"--max-optional-handovers=1000"}, Lag: *lag})
 	DeferCleanup(func() error {
 		operator.Stop()
 		return operator.Err()
@@ -152,6 +155,7 @@ func CRDs(paths ...string) SetupOption {
 func (s *Scene) isolate(ctx context.Context, setup Setup) {
 	plane := must(cluster.Start(ctx, setup.Cluster))
 	DeferCleanup(plane.Stop)
+	setup.Operator.Lag = *lag
 	s.Connection, s.operator = plane.Connection, plane.NewOperator(setup.Operator)
 	DeferCleanup(s.operator.Err)
 	if !setup.Stopped {

@@ -14,7 +14,6 @@ import (
 	"net/url"
 	"path"
 	"strings"
-	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,18 +49,21 @@ func (w Write) String() string {
 // an API status error as it is, and any other as a 500. Hooks run concurrently.
 type Hook func(write Write, forward func()) error
 
+// Gate returns when a watch of a resource may deliver what it has. Gates run concurrently.
+type Gate func(resource string)
+
 // Proxy is a running proxy. Clients keep their own credentials.
 type Proxy struct {
 	server   *httptest.Server
 	upstream *httputil.ReverseProxy
 	hook     Hook
-	watches  sync.Locker
+	gate     Gate
 }
 
 var requests = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
-// Start starts a proxy on a loopback port. Each event of a watch waits until it can lock watches.
-func Start(apiServer *rest.Config, hook Hook, watches sync.Locker) (*Proxy, error) {
+// Start starts a proxy on a loopback port.
+func Start(apiServer *rest.Config, hook Hook, gate Gate) (*Proxy, error) {
 	target, err := url.Parse(apiServer.Host)
 	if err != nil {
 		return nil, err
@@ -72,7 +74,7 @@ func Start(apiServer *rest.Config, hook Hook, watches sync.Locker) (*Proxy, erro
 	}
 	// Clients that get killed are the point, so broken connections are not news.
 	quiet := log.New(io.Discard, "", 0)
-	p := &Proxy{hook: hook, watches: watches, upstream: &httputil.ReverseProxy{
+	p := &Proxy{hook: hook, gate: gate, upstream: &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, FlushInterval: -1, ErrorLog: quiet,
 	}}
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
@@ -99,7 +101,7 @@ func (p *Proxy) Close() error {
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	info, err := requests.NewRequestInfo(r)
 	if err == nil && info.Verb == "watch" {
-		w = gatedWriter{w, p.watches}
+		w = gatedWriter{w, p.gate, info.Resource}
 	}
 	if err != nil || r.Method == http.MethodGet {
 		p.upstream.ServeHTTP(w, r)
@@ -128,12 +130,12 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 
 type gatedWriter struct {
 	http.ResponseWriter
-	gate sync.Locker
+	gate     Gate
+	resource string
 }
 
 func (w gatedWriter) Write(data []byte) (int, error) {
-	w.gate.Lock()
-	defer w.gate.Unlock()
+	w.gate(w.resource)
 	return w.ResponseWriter.Write(data)
 }
 
