@@ -65,7 +65,6 @@ rules:
   resources:
   - clusterunderstudies
   - noderotations
-  - understudies
   verbs:
   - list
   - watch
@@ -88,6 +87,14 @@ rules:
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - apps.understudy.sh
+  resources:
+  - understudies
+  verbs:
+  - get
+  - list
   - watch
 - apiGroups:
   - authentication.k8s.io

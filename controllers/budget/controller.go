@@ -23,12 +23,14 @@ import (
 )
 
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=create;patch;delete
+// +kubebuilder:rbac:groups=apps.understudy.sh,resources=understudies,verbs=get
 
 // Reconciler reconciles the budgets of Understudies.
 type Reconciler struct {
 	// Client's reads wait until the cache has its own writes, and Cache's do not.
 	Client client.Client
 	Cache  gather.Gatherer
+	API    client.Reader
 	Prober *probe.Prober
 	Events events.Recorder
 	Clock  clock.PassiveClock

@@ -45,7 +45,7 @@ func addParts(ctx context.Context, mgr ctrl.Manager, options *Options, config de
 		(&handover.Reconciler{Client: client, Cache: thorough, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&drain.Reconciler{Client: client, Cache: cache, API: api, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&status.Reconciler{Client: client, Cache: cache, Probe: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
-		(&budget.Reconciler{Client: client, Cache: cache, Prober: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
+		(&budget.Reconciler{Client: client, Cache: cache, API: api, Prober: prober, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&takeover.Reconciler{Client: client, Cache: cache, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&rotation.Reconciler{Client: client, Cache: cache, API: api, GCE: compute, Events: recorder, Clock: wall}).SetupWithManager(mgr),
 		(&pin.Reconciler{Client: client, Cache: cache, Clock: wall}).SetupWithManager(mgr),
