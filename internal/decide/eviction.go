@@ -219,10 +219,13 @@ func (q question) hold() Verdict {
 		cause = v1alpha1.CauseHandoverStarted
 	}
 	waiting := fmt.Sprintf("this pod of %s stays until its stand-in is available (Handover %s)", q.Workload, handover.Name)
-	if _, background := q.Pod.Annotations[kube.AnnotationRequestEvictOnly]; background && q.eviction.Descheduler {
-		waiting = "Eviction triggered evacuation: " + waiting // The words that the descheduler looks for.
+	deadline := q.Deadline(handover)
+	// These are the words that the descheduler looks for. Past the deadline the pod may have lost its mark already,
+	// and the descheduler would wait for an end that it has missed.
+	if _, background := q.Pod.Annotations[kube.AnnotationRequestEvictOnly]; background && q.eviction.Descheduler && q.now.Before(deadline) {
+		waiting = "Eviction triggered evacuation: " + waiting
 	}
-	verdict := q.refuse(cause, waiting, q.Deadline(handover))
+	verdict := q.refuse(cause, waiting, deadline)
 	verdict.Record, verdict.Imminent = record, q.imminent()
 	return verdict
 }

@@ -12,6 +12,7 @@ import (
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
+	"understudy.sh/understudy/internal/kube"
 )
 
 func TestAnswer(t *testing.T) {
@@ -173,6 +174,17 @@ func TestRefusalStaysTheSameFromTryToTry(t *testing.T) {
 		ContainSubstring("Deployment web"), ContainSubstring("stand-in is available"), ContainSubstring("2030-01-01T12:10:00Z"),
 		ContainSubstring("kubectl annotate pod -n shop web-1-orig understudy.sh/release=true")))
 	g.Expect(decide.Answer(&move.Facts, decide.Eviction{}, noon.Add(time.Minute)).Message).To(Equal(first.Message))
+}
+
+func TestDeschedulerHearsOfAMoveInBackgroundOnlyUntilItsDeadline(t *testing.T) {
+	g := NewWithT(t)
+	answerAfter := func(age time.Duration) decide.Verdict {
+		move := scene(requested(v1alpha1.TriggerDescheduler, age))
+		move.Pod.Annotations = map[string]string{kube.AnnotationRequestEvictOnly: ""}
+		return decide.Answer(&move.Facts, decide.Eviction{Descheduler: true}, noon)
+	}
+	g.Expect(answerAfter(time.Minute).Message).To(HavePrefix("Eviction triggered evacuation"))
+	g.Expect(answerAfter(time.Hour)).To(And(HaveField("Held()", BeTrue()), HaveField("Message", Not(ContainSubstring("evacuation")))))
 }
 
 func TestWarningsNameTheirPod(t *testing.T) {
