@@ -43,9 +43,9 @@ func (r *Reconciler) gather(ctx context.Context, handover *v1alpha1.Handover) (*
 
 func (r *Reconciler) gatherOriginal(ctx context.Context, move *decide.Move) error {
 	handover := move.Handover
-	// Whoever has written the request may have seen more than this cache has: a new pod, or a cordon.
+	// Whoever has written the request may have seen more than this cache has: a new pod, its node, or a cordon.
 	pod, err := gather.Get[corev1.Pod](ctx, r.Client, handover.Namespace, handover.Spec.PodName)
-	if pod == nil && err == nil && decide.Underway(handover) {
+	if (pod == nil || pod.Spec.NodeName == "") && err == nil && decide.Underway(handover) {
 		pod, err = gather.Get[corev1.Pod](ctx, r.API, handover.Namespace, handover.Spec.PodName)
 	}
 	if pod == nil || (handover.Spec.PodUID != "" && handover.Spec.PodUID != pod.UID) {

@@ -17,6 +17,7 @@ import (
 	"understudy.sh/understudy/internal/standin"
 	"understudy.sh/understudy/test/cluster/apiproxy"
 	. "understudy.sh/understudy/test/story"
+	"understudy.sh/understudy/test/v03"
 )
 
 var _ = Describe("With a cache that is behind", Isolated(Proxied()), func() {
@@ -51,6 +52,27 @@ var _ = Describe("With a cache that is behind", Isolated(Proxied()), func() {
 		}),
 	)
 
+	It("a pod that the cache knows only as unscheduled is moved off its cordoned node", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
+		cluster.Cordon(ctx, "a", "b", "c")
+		web.Scale(ctx, 2)
+		newcomer := web.AwaitReplacement(ctx)
+		Consistently(ctx, newcomer.Current).Should(HaveField("Spec.NodeName", BeEmpty()))
+		thaw := cluster.Operator().FreezeCaches("pods")
+		DeferCleanup(thaw)
+		cluster.Uncordon(ctx, "b")
+		newcomer.BecomeReady(ctx)
+		cluster.Cordon(ctx, "b")
+		cluster.Uncordon(ctx, "c")
+
+		Expect(newcomer.Evict(ctx)).To(BeHeld())
+
+		standIn := web.AwaitStandIn(ctx)
+		thaw()
+		standIn.BecomeReady(ctx)
+		Eventually(ctx, newcomer.Current).Should(HaveLeft())
+	})
+
 	It("a Deployment that the cache has yet to hear of is protected according to its strategy", func(ctx SpecContext) {
 		cluster.Deploy(ctx, "first", Protected(func(u *v1alpha1.Understudy) { u.Spec.TargetRef, u.Spec.Selector = nil, &v1alpha1.LabelSelector{} }))
 		DeferCleanup(cluster.Operator().FreezeCaches())
@@ -59,6 +81,20 @@ var _ = Describe("With a cache that is behind", Isolated(Proxied()), func() {
 
 		Expect(web.Original(ctx).Evict(ctx, DryRun)).To(BeHeld())
 		Expect(db.Original(ctx).Evict(ctx, DryRun)).To(And(BeAllowed(), HaveField("Warnings", ContainElement(ContainSubstring("Recreate")))))
+	})
+
+	It("a budget stays if the cache hears of it before its Understudy", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web")
+		thaw := cluster.Operator().FreezeCaches("understudies")
+		DeferCleanup(thaw)
+		understudy := v03.Understudy(web.Object)
+		byBudget(understudy)
+		budget, err := v03.Protect(ctx, cluster.Client, understudy)
+		Expect(err).NotTo(HaveOccurred())
+		Consistently(ctx, ownBudgets).Should(HaveLen(1))
+
+		thaw()
+		Eventually(ctx, ownBudgets).Should(ConsistOf(And(HaveField("UID", budget.UID), HaveField("Spec.MinAvailable", BeNil()))))
 	})
 
 	// The admission policies would refuse that deletion too, so they are left out.
