@@ -50,7 +50,7 @@ var _ = Describe("The off switch", func() {
 
 			flip("")
 			Eventually(ctx, game.Current).Should(carryPinMarks())
-			Eventually(ctx, answerFor(original)).Should(BeHeld())
+			Eventually(ctx, answerFor(original)).Should(BeHeldFor(v1alpha1.CauseHandoverStarted))
 			Expect(game.Evict(ctx)).To(BeHeldFor(v1alpha1.CausePinned))
 			Expect(original.Evict(ctx)).To(BeHeldFor(v1alpha1.CauseHandoverStarted))
 		},

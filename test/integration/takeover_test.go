@@ -119,52 +119,53 @@ var _ = Describe("Taking over from v0.3", func() {
 			Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
 		})
 
-	It("says what to do, and moves the pod itself, without the right to patch Deployments", Isolated(), func(ctx SpecContext) {
+	It("says what to do, and moves the pod itself, without the right to patch Deployments", Isolated(OperatorStopped()), func(ctx SpecContext) {
 		cluster.Delete(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "understudy-takeover"}})
-		web := cluster.Deploy(ctx, "web", Protected(Settle(0)), StartUp(0))
+		web := cluster.Deploy(ctx, "web", Covered(Settle(0)), StartUp(0))
 		cluster.Cordon(ctx, "a")
 		surgeAsV03(ctx, web)
 		cluster.AllowLeftover(v03.BaseReplicas, v03.TargetRevision)
 
+		Expect(cluster.Operator().Start(ctx)).To(Succeed())
 		Eventually(ctx, cluster.Events).Should(HaveEvent("TakeoverRefused", Saying("Scale to 1")))
 		Eventually(cluster.Drain(ctx, "a")).Should(HaveFinished())
 	})
 
-	Describe("a surge in progress", func() {
-		// The operator may hear of the raised count before the mark on the original, and must not take that pod for the extra one.
-		unsettled := Settle(time.Hour)
-
+	Describe("a surge in progress", Isolated(OperatorStopped()), func() {
 		It("ends at the deadline if its extra pod is never Ready, and keeps the pod that is", func(ctx SpecContext) {
-			web := cluster.Deploy(ctx, "web", Protected(Deadline(6*time.Second), unsettled))
+			web := cluster.Deploy(ctx, "web", Covered(Deadline(6*time.Second)))
 			extra := surgeAsV03(ctx, web)
 
+			Expect(cluster.Operator().Start(ctx)).To(Succeed())
 			expectSurgeGone(ctx, web, 1)
 			Expect(extra.Current(ctx)).To(HaveLeft())
 			Expect(web.Original(ctx)).To(BeServing())
 		})
 
 		It("leaves a count that someone has set since", func(ctx SpecContext) {
-			web := cluster.Deploy(ctx, "web", Protected(unsettled))
+			web := cluster.Deploy(ctx, "web", Covered())
 			surgeAsV03(ctx, web)
 			web.Scale(ctx, 4)
 
+			Expect(cluster.Operator().Start(ctx)).To(Succeed())
 			expectSurgeGone(ctx, web, 4)
 			Eventually(ctx, cluster.Events).Should(HaveEvent("ReplicasKept", Saying("someone has scaled it")))
 		})
 
 		It("leaves the count alone if the note of the old one is garbage", func(ctx SpecContext) {
-			web := cluster.Deploy(ctx, "web", Protected(unsettled))
+			web := cluster.Deploy(ctx, "web", Covered())
 			surgeAsV03(ctx, web)
 			web.Change(ctx, func(deployment *appsv1.Deployment) { deployment.Annotations[v03.BaseReplicas] = "one" })
 
+			Expect(cluster.Operator().Start(ctx)).To(Succeed())
 			expectSurgeGone(ctx, web, 2)
 			Eventually(ctx, cluster.Events).Should(HaveEvent("ReplicasKept", Saying(`"one"`)))
 		})
 
 		It("waits for a new revision to roll out", func(ctx SpecContext) {
-			web := cluster.Deploy(ctx, "web", Protected(unsettled))
+			web := cluster.Deploy(ctx, "web", Covered(Settle(0)))
 			surgeAsV03(ctx, web)
-			web.Configure(ctx, Settle(0))
+			Expect(cluster.Operator().Start(ctx)).To(Succeed())
 			web.Change(ctx, func(deployment *appsv1.Deployment) {
 				deployment.Spec.Template.Annotations[harness.AnnotationStartUp] = "1s"
 			})
