@@ -25,7 +25,9 @@ func OriginalAnnotations(pod *corev1.Pod, handover *v1alpha1.Handover, phase v1a
 		annotations[kube.AnnotationEvictionInProgress] = ownProgress
 		annotations[v1alpha1.AnnotationMarkedBy] = handover.Name
 	}
-	if phase == v1alpha1.HandoverFinishing {
+	// While a finish is being retried, an adoption whose answer was lost may have landed, and the ReplicaSet has yet to choose.
+	_, costed := pod.Annotations[v1alpha1.AnnotationFormerCost]
+	if phase == v1alpha1.HandoverFinishing || (phase == v1alpha1.HandoverAvailable && costed) {
 		annotations[v1alpha1.AnnotationFormerCost] = annotations[corev1.PodDeletionCost]
 		annotations[corev1.PodDeletionCost] = lowestCost
 		annotations[v1alpha1.AnnotationMarkedBy] = handover.Name

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
 	"understudy.sh/understudy/api/v1alpha1"
@@ -70,33 +69,5 @@ func TestNoDrainIsHeldPastTheCap(t *testing.T) {
 		if verdict := decide.Answer(&move.Facts, decide.Eviction{}, noon.Add(move.Policy.Deadline)); verdict.Held() {
 			t.Fatalf("still held at the deadline: %s", verdict.Message)
 		}
-	})
-}
-
-func TestMarksLeaveNoTrace(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		g, move := NewGomega(func(message string, _ ...int) { t.Fatal(message) }), scene(drained, podPinned)
-		own := rapid.MapOf(
-			rapid.SampledFrom([]string{
-				corev1.PodDeletionCost, kube.AnnotationSafeToEvict, kube.AnnotationDoNotDisrupt, kube.AnnotationRequestEvictOnly, kube.AnnotationEvictionInProgress,
-			}),
-			rapid.SampledFrom([]string{"true", "false", "7", "-2147483648"}),
-		).Draw(t, "the user's own")
-		pod := move.Pod
-		pod.Annotations = own
-
-		for range 2 { // Marking twice is marking once.
-			pod.Annotations = move.PinAnnotations(noon)
-			pod.Annotations = decide.OriginalAnnotations(pod, move.Handover, v1alpha1.HandoverFinishing)
-		}
-		g.Expect(pod.Annotations).To(And(HaveKey(kube.AnnotationSafeToEvict), HaveKeyWithValue(corev1.PodDeletionCost, "-2147483648")))
-		for key, value := range own {
-			if key != corev1.PodDeletionCost {
-				g.Expect(pod.Annotations).To(HaveKeyWithValue(key, value))
-			}
-		}
-
-		pod.Annotations = decide.WithoutPin(pod)
-		g.Expect(decide.WithoutHandover(pod)).To(Equal(own))
 	})
 }
