@@ -1039,6 +1039,7 @@ spec:
           resources:
           - clusterunderstudies
           - noderotations
+          - understudies
           verbs:
           - list
           - watch
@@ -1061,14 +1062,6 @@ spec:
           - get
           - list
           - patch
-          - watch
-        - apiGroups:
-          - apps.understudy.sh
-          resources:
-          - understudies
-          verbs:
-          - get
-          - list
           - watch
         - apiGroups:
           - authentication.k8s.io

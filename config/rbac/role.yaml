@@ -65,6 +65,7 @@ rules:
   resources:
   - clusterunderstudies
   - noderotations
+  - understudies
   verbs:
   - list
   - watch
@@ -87,14 +88,6 @@ rules:
   - get
   - list
   - patch
-  - watch
-- apiGroups:
-  - apps.understudy.sh
-  resources:
-  - understudies
-  verbs:
-  - get
-  - list
   - watch
 - apiGroups:
   - authentication.k8s.io

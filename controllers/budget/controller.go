@@ -4,16 +4,20 @@ package budget
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
 	"understudy.sh/understudy/internal/events"
 	"understudy.sh/understudy/internal/gather"
@@ -23,7 +27,6 @@ import (
 )
 
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=create;patch;delete
-// +kubebuilder:rbac:groups=apps.understudy.sh,resources=understudies,verbs=get
 
 // Reconciler reconciles the budgets of Understudies.
 type Reconciler struct {
@@ -55,7 +58,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		err = r.remove(ctx, guard, step.Why)
 	case step.Write == nil:
 	case guard.Budget == nil:
-		err = r.Client.Create(ctx, step.Write)
+		err = r.create(ctx, guard, step.Write)
 	case !equality.Semantic.DeepEqual(guard.Budget, step.Write):
 		err = r.Client.Patch(ctx, step.Write, client.MergeFromWithOptions(guard.Budget, client.MergeFromWithOptimisticLock{}))
 	}
@@ -69,6 +72,24 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 func (r *Reconciler) holdJustBroke(ctx context.Context, namespace string) bool {
 	reached, err := probe.Send(ctx, r.Client, namespace)
 	return !reached && !decide.Refusal(err) // A tenant's policy that refuses the probe says nothing of the webhook.
+}
+
+// create first looks for a user's budget that the cache has yet to hear of, as when one manifest has both that and the Understudy.
+func (r *Reconciler) create(ctx context.Context, guard *decide.Guard, budget *policyv1.PodDisruptionBudget) error {
+	notOurs, err := labels.Parse("!" + v1alpha1.LabelOwned)
+	if err != nil {
+		return err
+	}
+	var users policyv1.PodDisruptionBudgetList
+	if err := r.API.List(ctx, &users, client.InNamespace(budget.Namespace), client.MatchingLabelsSelector{Selector: notOurs}); err != nil {
+		return fmt.Errorf("reading the namespace's budgets: %w", err)
+	}
+	for i := range users.Items {
+		if slices.ContainsFunc(guard.Pods, func(pod *decide.Facts) bool { return kube.Selects(users.Items[i].Spec.Selector, pod.Pod.Labels) }) {
+			return nil // Its events will follow.
+		}
+	}
+	return r.Client.Create(ctx, budget)
 }
 
 func (r *Reconciler) remove(ctx context.Context, guard *decide.Guard, why decide.Finding) error {

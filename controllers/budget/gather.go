@@ -20,24 +20,20 @@ import (
 
 // gather returns nil if there is nothing to decide: no budget is there or wanted, or the name is taken.
 func (r *Reconciler) gather(ctx context.Context, key client.ObjectKey) (*decide.Guard, error) {
-	budget, err := gather.Get[policyv1.PodDisruptionBudget](ctx, r.Client, key.Namespace, decide.BudgetName(key.Name))
-	if taken := budget != nil && (!decide.OwnBudget(budget) || budget.DeletionTimestamp != nil); taken || err != nil {
-		return nil, err
-	}
 	understudy, err := gather.Get[v1alpha1.Understudy](ctx, r.Cache.Reader, key.Namespace, key.Name)
 	if err != nil {
 		return nil, err
 	}
-	if understudy == nil && budget != nil {
-		// When the two are created together, as by a restore, the cache may hear of the budget first. The Understudy's event will follow.
-		if coming, err := gather.Get[v1alpha1.Understudy](ctx, r.API, key.Namespace, key.Name); coming != nil || err != nil {
-			return nil, err
-		}
-	}
 	if understudy != nil && understudy.DeletionTimestamp != nil {
 		understudy = nil
 	}
-	if wanted := understudy != nil && decide.PolicyOf(understudy, r.Cache.Config).Mechanism == v1alpha1.MechanismBudget; budget == nil && !wanted {
+	budget, err := gather.Get[policyv1.PodDisruptionBudget](ctx, r.Client, key.Namespace, decide.BudgetName(key.Name))
+	if err != nil {
+		return nil, err
+	}
+	taken := budget != nil && (!decide.OwnBudget(budget) || budget.DeletionTimestamp != nil)
+	wanted := understudy != nil && decide.PolicyOf(understudy, r.Cache.Config).Mechanism == v1alpha1.MechanismBudget
+	if taken || (budget == nil && !wanted) {
 		return nil, nil
 	}
 	namespace, err := gather.Get[corev1.Namespace](ctx, r.Cache.Reader, "", key.Namespace)

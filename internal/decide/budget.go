@@ -23,6 +23,8 @@ const (
 	budgetPrefix = "understudy-"
 	// retirement is how long every replica's cache gets to see that a budget is going, so that the webhook holds before the budget has gone.
 	retirement = time.Second
+	// arrival is how long a new budget waits for its Understudy and its workload. After a restore the cache may hear of it first.
+	arrival = 10 * time.Second
 )
 
 // BudgetName is the name of an Understudy's budget.
@@ -114,7 +116,15 @@ type keeper struct {
 }
 
 func (k keeper) unused() (BudgetStep, bool) {
-	return k.remove(ReasonBudgetUnused, "there is no workload for it to protect"), k.Understudy == nil || k.Selector == nil
+	if k.Understudy != nil && k.Selector != nil {
+		return BudgetStep{}, false
+	}
+	if k.Budget != nil {
+		if until := k.Budget.CreationTimestamp.Add(arrival); k.now.Before(until) {
+			return BudgetStep{WakeAt: until}, true
+		}
+	}
+	return k.remove(ReasonBudgetUnused, "there is no workload for it to protect"), true
 }
 
 // doubled cannot wait: while two budgets select a pod, every eviction of it fails with 500. Of two of ours, the one whose policy won stays.

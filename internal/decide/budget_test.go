@@ -45,6 +45,8 @@ func fateOf(step decide.BudgetStep) string {
 	switch {
 	case step.Delete:
 		return "delete"
+	case !step.WakeAt.IsZero() && step.Why.Reason == "":
+		return "wait"
 	case !step.WakeAt.IsZero():
 		return "retire"
 	case step.Write != nil:
@@ -86,6 +88,7 @@ func TestNextForBudget(t *testing.T) {
 		"a pinned pod":                 {[][]edit{{podPinned}}, nil, "keep"},
 		"no Understudy":                {[][]edit{idle}, func(g *decide.Guard) { g.Understudy = nil }, "delete"},
 		"no workload":                  {nil, func(g *decide.Guard) { g.Selector = nil }, "delete"},
+		"no workload for a new budget": {nil, func(g *decide.Guard) { g.Selector, g.Budget.CreationTimestamp.Time = nil, before(time.Second) }, "wait"},
 		"a user's budget":              {[][]edit{idle, {underBudget(1, 0)}}, unproven, "delete"},
 		"a user's budget, before ours": {[][]edit{{underBudget(1, 0)}}, absent, "none"},
 		"the loser's budget":           {[][]edit{{twin}}, nil, "keep"},

@@ -24,6 +24,7 @@ var _ = Describe("A replica that is not the leader", Isolated(OperatorReplicas(2
 
 		Expect(original.Evict(ctx)).To(BeHeldFor(v1alpha1.CauseHandoverStarted))
 		standIn := web.AwaitStandIn(ctx)
+		Eventually(ctx, func() Answer { return original.Evict(ctx) }).Should(BeHeldFor(v1alpha1.CauseHandoverInProgress))
 		Eventually(ctx, func(g Gomega) {
 			operator.RouteTo(leader)
 			leadersAnswer := original.Evict(ctx, DryRun)

@@ -83,10 +83,10 @@ var _ = Describe("With a cache that is behind", Isolated(Proxied()), func() {
 		Expect(db.Original(ctx).Evict(ctx, DryRun)).To(And(BeAllowed(), HaveField("Warnings", ContainElement(ContainSubstring("Recreate")))))
 	})
 
-	It("a budget stays if the cache hears of it before its Understudy", func(ctx SpecContext) {
-		web := cluster.Deploy(ctx, "web")
-		thaw := cluster.Operator().FreezeCaches("understudies")
+	DescribeTable("a restored budget stays if the cache hears of it", func(ctx SpecContext, late string) {
+		thaw := cluster.Operator().FreezeCaches(late)
 		DeferCleanup(thaw)
+		web := cluster.Deploy(ctx, "web")
 		understudy := v03.Understudy(web.Object)
 		byBudget(understudy)
 		budget, err := v03.Protect(ctx, cluster.Client, understudy)
@@ -95,6 +95,23 @@ var _ = Describe("With a cache that is behind", Isolated(Proxied()), func() {
 
 		thaw()
 		Eventually(ctx, ownBudgets).Should(ConsistOf(And(HaveField("UID", budget.UID), HaveField("Spec.MinAvailable", BeNil()))))
+	},
+		Entry("before its Understudy", "understudies"),
+		Entry("before its workload", "replicasets"),
+	)
+
+	It("no budget is added beside a user's that the cache has yet to hear of", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web")
+		thaw := cluster.Operator().FreezeCaches("poddisruptionbudgets")
+		DeferCleanup(thaw)
+		users := web.AddBudget(ctx, MaxUnavailable("1"))
+		web.Cover(ctx, byBudget)
+		web.AwaitProtected(ctx)
+		Consistently(ctx, ownBudgets).Should(BeEmpty())
+
+		cluster.Delete(ctx, users)
+		thaw()
+		awaitBudget(ctx, web.Original(ctx))
 	})
 
 	// The admission policies would refuse that deletion too, so they are left out.
