@@ -42,7 +42,8 @@ var _ = Describe("An operator that is killed", Isolated(Proxied(), OperatorFlags
 		})
 		func() {
 			defer close(answered)
-			web.StartMove(ctx)
+			cluster.Cordon(ctx, "a")
+			Expect(web.Original(ctx).Evict(ctx)).To(BeHeld())
 		}()
 		Eventually(ctx, web.Handovers).Should(HaveLen(1))
 		request := web.Handover(ctx).Spec.Request

@@ -64,9 +64,9 @@ var _ = Describe("Rebalancing with", func() {
 		duplicates := rebalancing{strategy: "RemoveDuplicates"}
 
 		It("spreads a workload, takes no stand-in for a duplicate, and leaves a balanced workload alone", func(ctx SpecContext) {
+			cluster.Taint(ctx, "c", corev1.Taint{Key: "story.test/later", Effect: corev1.TaintEffectPreferNoSchedule})
 			web := cluster.Deploy(ctx, "web", Replicas(3), OnNode("a", "a", "b"), Protected(Settle(0)))
 			balanced := cluster.Deploy(ctx, "balanced", movedAtOnce(Replicas(4), OnNode("a", "b", "c"))...)
-			cluster.Taint(ctx, "c", corev1.Taint{Key: "story.test/later", Effect: corev1.TaintEffectPreferNoSchedule})
 
 			loop := duplicates.loop(ctx)
 

@@ -15,8 +15,8 @@ var _ = Describe("A pod that is not Ready", func() {
 		original := web.Original(ctx)
 		web.AllowDipTo(0)
 		original.BecomeUnready(ctx)
-		// Long enough unready for the operator to know.
-		Eventually(ctx, original.Evict).WithArguments(DryRun).Should(BeAllowed())
+		// Long enough unready for the operator to know. A single answer could be from before the pod was first Ready.
+		Eventually(ctx, answerFor(original)).MustPassRepeatedly(10).Should(BeAllowed())
 		cluster.Cordon(ctx, "a")
 
 		Expect(original.Evict(ctx)).To(BeAllowed())

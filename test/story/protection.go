@@ -103,7 +103,7 @@ func (w *Workload) Configure(ctx context.Context, settings ...Setting) {
 	})
 }
 
-// StartMove cordons the original's node and asks for its eviction once, which has to be held.
+// StartMove cordons the original's node and asks for its eviction, which has to be held.
 // Use it in place of Drain where the pods are counted: on a busy machine a drainer's retry
 // may overtake the controller, and the ReplicaSet then makes a short-lived third pod.
 func (w *Workload) StartMove(ctx context.Context) {
@@ -111,6 +111,15 @@ func (w *Workload) StartMove(ctx context.Context) {
 	original := w.Original(ctx)
 	w.scene.Cordon(ctx, original.Node())
 	Expect(original.Evict(ctx)).To(BeHeld())
+	// A webhook that had no time to learn of the cordon records a plain eviction, which a drainer's retry puts right.
+	Eventually(ctx, func() bool {
+		handover := w.Handover(ctx)
+		plain := handover.Spec.Trigger == v1alpha1.TriggerEviction && !handover.Status.Phase.Ended()
+		if plain {
+			original.Evict(ctx)
+		}
+		return handover.Name != "" && !plain
+	}).Should(BeTrue(), "the drain is not on record")
 }
 
 // AwaitMoved waits until a stand-in has taken the original's place.
