@@ -3,6 +3,7 @@ package budget
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -75,6 +77,7 @@ func (r *Reconciler) holdJustBroke(ctx context.Context, namespace string) bool {
 }
 
 // create first looks for a user's budget that the cache has yet to hear of, as when one manifest has both that and the Understudy.
+// It leaves out those with our label, of which a namespace may have thousands.
 func (r *Reconciler) create(ctx context.Context, guard *decide.Guard, budget *policyv1.PodDisruptionBudget) error {
 	notOurs, err := labels.Parse("!" + v1alpha1.LabelOwned)
 	if err != nil {
@@ -86,7 +89,7 @@ func (r *Reconciler) create(ctx context.Context, guard *decide.Guard, budget *po
 	}
 	for i := range users.Items {
 		if slices.ContainsFunc(guard.Pods, func(pod *decide.Facts) bool { return kube.Selects(users.Items[i].Spec.Selector, pod.Pod.Labels) }) {
-			return nil // Its events will follow.
+			return apierrors.NewConflict(policyv1.Resource("poddisruptionbudgets"), users.Items[i].Name, errors.New("it selects the same pods"))
 		}
 	}
 	return r.Client.Create(ctx, budget)

@@ -23,7 +23,7 @@ const (
 	budgetPrefix = "understudy-"
 	// retirement is how long every replica's cache gets to see that a budget is going, so that the webhook holds before the budget has gone.
 	retirement = time.Second
-	// arrival is how long a new budget waits for its Understudy and its workload. After a restore the cache may hear of it first.
+	// arrival is how long a new budget waits for its Understudy and its workload. After a restore the cache may hear of the budget first.
 	arrival = 10 * time.Second
 )
 

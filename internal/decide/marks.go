@@ -27,7 +27,8 @@ func OriginalAnnotations(pod *corev1.Pod, handover *v1alpha1.Handover, phase v1a
 	}
 	// While a finish is being retried, an adoption whose answer was lost may have landed, and the ReplicaSet has yet to choose.
 	_, costed := pod.Annotations[v1alpha1.AnnotationFormerCost]
-	if phase == v1alpha1.HandoverFinishing || (phase == v1alpha1.HandoverAvailable && costed) {
+	retrying := costed && phase == v1alpha1.HandoverAvailable && handover.Status.Reason != v1alpha1.ReasonPinned
+	if phase == v1alpha1.HandoverFinishing || retrying {
 		annotations[v1alpha1.AnnotationFormerCost] = annotations[corev1.PodDeletionCost]
 		annotations[corev1.PodDeletionCost] = lowestCost
 		annotations[v1alpha1.AnnotationMarkedBy] = handover.Name

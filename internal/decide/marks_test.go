@@ -50,4 +50,7 @@ func TestCostStaysWhileAFinishIsRetried(t *testing.T) {
 	move.Pod.Annotations = in(v1alpha1.HandoverFinishing)
 	g.Expect(in(v1alpha1.HandoverAvailable)).To(Equal(move.Pod.Annotations))
 	g.Expect(in(v1alpha1.HandoverStarting)).To(BeEmpty())
+
+	move.Handover.Status.Reason = v1alpha1.ReasonPinned
+	g.Expect(in(v1alpha1.HandoverAvailable)).To(BeEmpty(), "a pinned pod must not be the first to go")
 }
