@@ -74,14 +74,17 @@ var _ = Describe("Finishing a move", func() {
 	DescribeTable("keeps to surgeReplicas", func(ctx SpecContext, surge int32, atOnce int) {
 		web := cluster.Deploy(ctx, "web", Replicas(4), Protected(Settle(0), Surge(surge)))
 		drain := cluster.Drain(ctx, "a")
-		Eventually(ctx, web.StandIns).Should(HaveLen(atOnce))
-		Consistently(ctx, web.StandIns).Should(HaveLen(atOnce))
 
-		var known []*Pod
-		for range 4 {
-			standIn := web.AwaitStandIn(ctx, known...)
-			standIn.BecomeReady(ctx)
-			known = append(known, standIn)
+		for range 4 / atOnce {
+			Eventually(ctx, web.StandIns).Should(HaveLen(atOnce))
+			Consistently(ctx, web.StandIns).Should(HaveLen(atOnce))
+			batch := web.StandIns(ctx)
+			for _, standIn := range batch {
+				standIn.BecomeReady(ctx)
+			}
+			for _, standIn := range batch {
+				Eventually(ctx, standIn.Current).Should(BeAdopted())
+			}
 		}
 		Eventually(drain).Should(HaveFinished())
 		Eventually(ctx, web.Pods).Should(And(HaveLen(4), HaveEach(And(BeAdopted(), BeServing()))))
