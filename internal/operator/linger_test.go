@@ -12,26 +12,36 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 )
 
-func TestAStoppingReplicaAnswersAndHasItsCallersHangUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g := NewWithT(t)
-		stop, signal := context.WithCancel(t.Context())
-		running := lingering(stop)
-		server := lingeringServer{Server: webhook.NewServer(webhook.Options{}), stop: stop.Done()}
-		server.Register("/hook", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) }))
-		call := func() *httptest.ResponseRecorder {
-			answer := httptest.NewRecorder()
-			server.WebhookMux().ServeHTTP(answer, httptest.NewRequestWithContext(running, http.MethodPost, "/hook", http.NoBody))
-			return answer
-		}
-		g.Expect(call().Header()).NotTo(HaveKey("Connection"))
+func TestAStoppingReplicaAnswersUntilALullAndHasItsCallersHangUp(t *testing.T) {
+	for name, test := range map[string]struct{ callsFor, want time.Duration }{
+		"no calls":             {0, linger},
+		"a few at first":       {linger / 4, linger},
+		"many connections":     {2 * linger, 2*linger + lull},
+		"calls that never end": {time.Minute, longestLinger},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				g := NewWithT(t)
+				stop, signal := context.WithCancel(t.Context())
+				server := lingeringServer{Server: webhook.NewServer(webhook.Options{}), farewell: newFarewell(stop)}
+				server.Register("/hook", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) }))
+				running := server.farewell.running()
+				call := func() *httptest.ResponseRecorder {
+					answer := httptest.NewRecorder()
+					server.WebhookMux().ServeHTTP(answer, httptest.NewRequestWithContext(running, http.MethodPost, "/hook", http.NoBody))
+					return answer
+				}
+				g.Expect(call().Header()).NotTo(HaveKey("Connection"))
 
-		signal()
-		time.Sleep(linger / 2)
-		g.Expect(running.Err()).To(Succeed())
-		g.Expect(call()).To(And(HaveHTTPStatus(http.StatusAccepted), HaveHTTPHeaderWithValue("Connection", "close")))
-
-		time.Sleep(linger)
-		g.Expect(running.Err()).To(MatchError(context.Canceled))
-	})
+				signal()
+				start := time.Now()
+				for time.Since(start) < test.callsFor && running.Err() == nil {
+					time.Sleep(50 * time.Millisecond)
+					g.Expect(call()).To(And(HaveHTTPStatus(http.StatusAccepted), HaveHTTPHeaderWithValue("Connection", "close")))
+				}
+				<-running.Done()
+				g.Expect(time.Since(start)).To(BeNumerically("~", test.want, 50*time.Millisecond))
+			})
+		})
+	}
 }

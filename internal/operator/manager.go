@@ -47,7 +47,8 @@ func Run(ctx context.Context, restConfig *rest.Config, namespace string, options
 	if err != nil {
 		return err
 	}
-	mgr, err := newManager(restConfig, namespace, options, ctx.Done())
+	farewell := newFarewell(ctx)
+	mgr, err := newManager(restConfig, namespace, options, farewell)
 	if err != nil {
 		return err
 	}
@@ -61,10 +62,10 @@ func Run(ctx context.Context, restConfig *rest.Config, namespace string, options
 	if err := errors.Join(addChecks(mgr), addParts(ctx, mgr, options, config, identity.Status.UserInfo.Username)); err != nil {
 		return err
 	}
-	return mgr.Start(lingering(ctx))
+	return mgr.Start(farewell.running())
 }
 
-func newManager(restConfig *rest.Config, namespace string, options *Options, stop <-chan struct{}) (ctrl.Manager, error) {
+func newManager(restConfig *rest.Config, namespace string, options *Options, farewell farewell) (ctrl.Manager, error) {
 	host, port, err := splitAddress(options.WebhookAddress)
 	if err != nil {
 		return nil, fmt.Errorf("--webhook-address must be HOST:PORT or :PORT: %w", err)
@@ -84,7 +85,7 @@ func newManager(restConfig *rest.Config, namespace string, options *Options, sto
 		Scheme:        Scheme(),
 		Cache:         cache.Options{DefaultTransform: store.Trim},
 		Client:        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
-		WebhookServer: lingeringServer{Server: webhook.NewServer(serving), stop: stop},
+		WebhookServer: lingeringServer{Server: webhook.NewServer(serving), farewell: farewell},
 		Metrics: metricsserver.Options{
 			BindAddress:    options.MetricsAddress,
 			SecureServing:  true,
