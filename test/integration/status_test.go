@@ -143,7 +143,7 @@ var _ = Describe("An Understudy's status", func() {
 		shared.Selector = &metav1.LabelSelector{}
 		web.AddBudget(ctx, shared)
 		Eventually(ctx, web.Understudy).Should(reportObstructed(decide.ReasonBudgetShared, Saying("Deployment api")))
-		Eventually(ctx, cluster.Events).Should(HaveEvent("Obstructed", Saying(decide.ReasonBudgetShared)))
+		Eventually(ctx, cluster.Events).Should(HaveEvent("Obstructed", Saying(decide.ReasonBudgetShared), Saying(" api")))
 
 		api.Cover(ctx)
 		Eventually(ctx, web.Understudy).Should(reportUnobstructed())
