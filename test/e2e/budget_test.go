@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"understudy.sh/understudy/test/cluster"
 	"understudy.sh/understudy/test/e2e/rig"
 )
 
@@ -33,9 +32,7 @@ var _ = Describe("The legacy-budget overlay", Ordered, func() {
 		lab.Install(ctx, "config/overlays/legacy-budget")
 		web = lab.Deploy(ctx, lab.Nodes[0]).Protect(ctx)
 		// Until the budget stands, the webhook protects in its place.
-		Eventually(ctx, func() cluster.Answer {
-			return lab.Evict(ctx, client.ObjectKeyFromObject(web.Original), cluster.Eviction{DryRunInQuery: true})
-		}).Should(HaveField("Cause()", policyv1.DisruptionBudgetCause))
+		Eventually(ctx, web.DryRunEviction).Should(HaveField("Cause()", policyv1.DisruptionBudgetCause))
 	})
 
 	It("loses no request in a drain", func(ctx SpecContext) {

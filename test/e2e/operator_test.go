@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/internal/certs"
-	"understudy.sh/understudy/test/cluster"
 	"understudy.sh/understudy/test/e2e/rig"
 )
 
@@ -23,9 +22,7 @@ var _ = Describe("Under a dry-run eviction every 100 ms, none gets through", Ord
 	BeforeAll(func(ctx SpecContext) {
 		web = lab.Deploy(ctx, lab.Nodes[0]).Protect(ctx)
 		// The status speaks only for the leader's cache.
-		Eventually(ctx, func() cluster.Answer {
-			return lab.Evict(ctx, client.ObjectKeyFromObject(web.Original), cluster.Eviction{DryRunInQuery: true})
-		}).MustPassRepeatedly(10).Should(HaveField("Held()", BeTrue()))
+		Eventually(ctx, web.DryRunEviction).MustPassRepeatedly(10).Should(HaveField("Held()", BeTrue()))
 	})
 
 	DescribeTable("while", func(ctx SpecContext, disturb func(context.Context)) {

@@ -5,7 +5,6 @@ package integration_test
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	. "understudy.sh/understudy/test/story"
@@ -20,7 +19,7 @@ var _ = Describe("A replica that is not the leader", Isolated(OperatorReplicas(2
 		Expect(err).NotTo(HaveOccurred())
 		operator.RouteTo(followers...)
 		web := cluster.Deploy(ctx, "web", OnNode("a"), Protected())
-		Eventually(ctx, web.Understudy).Should(HaveCondition(v1alpha1.ConditionProtected, metav1.ConditionTrue), "the leader has a cache of its own")
+		Eventually(ctx, web.Understudy).Should(reportProtected(), "the leader has a cache of its own")
 		original := web.Original(ctx)
 		cluster.Cordon(ctx, "a")
 

@@ -74,6 +74,11 @@ func (w *Web) Protect(ctx context.Context, edits ...func(*v1alpha1.Understudy)) 
 	return w
 }
 
+// DryRunEviction asks what the original's eviction would be answered.
+func (w *Web) DryRunEviction(ctx context.Context) cluster.Answer {
+	return w.rig.Evict(ctx, client.ObjectKeyFromObject(w.Original), cluster.Eviction{DryRunInQuery: true})
+}
+
 // AwaitOnlyPod waits until the Web is available with one pod, which is no stand-in, and returns it.
 func (w *Web) AwaitOnlyPod(ctx context.Context) *corev1.Pod {
 	GinkgoHelper()
