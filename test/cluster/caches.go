@@ -1,10 +1,8 @@
 package cluster
 
 import (
-	"math/rand/v2"
 	"slices"
 	"sync"
-	"time"
 )
 
 // freeze stalls the watches of some resources, or of all if it names none. The zero value stalls nothing.
@@ -27,9 +25,7 @@ func (o *Operator) FreezeCaches(resources ...string) (thaw func()) {
 }
 
 func (o *Operator) passWatch(resource string) {
-	if o.Options.Lag > 0 {
-		time.Sleep(rand.N(o.Options.Lag))
-	}
+	stall(o.Options.Lag)
 	o.mu.Lock()
 	frozen := o.freeze
 	o.mu.Unlock()

@@ -36,6 +36,9 @@ type Options struct {
 	CRDs []string
 	// QPS limits the controller manager and the scheduler. The default is Kubernetes' own: 20 and 50.
 	QPS int
+	// Lag holds up each write and each delivery of each watch of the controller manager, the scheduler and kwok,
+	// for a random time up to this, so that they fall behind, and out of step.
+	Lag time.Duration
 	// NoKwok leaves nodes and pods as they are written.
 	NoKwok bool
 	// APIServerFlags and ControllerManagerFlags come after the usual flags, and so override them.

@@ -88,7 +88,11 @@ func (c *Cluster) writeCredentials(address string) error {
 }
 
 func (c *Cluster) startControllers(ctx context.Context, options Options) error {
-	common := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0"}
+	kubeconfig, err := c.laggingKubeconfig(options.Lag)
+	if err != nil {
+		return err
+	}
+	common := []string{"--kubeconfig=" + kubeconfig, "--leader-elect=false", "--secure-port=0"}
 	if options.QPS > 0 {
 		common = append(common, fmt.Sprint("--kube-api-qps=", options.QPS), fmt.Sprint("--kube-api-burst=", 2*options.QPS))
 	}
@@ -107,7 +111,7 @@ func (c *Cluster) startControllers(ctx context.Context, options Options) error {
 	if options.NoKwok {
 		managed = "--manage-single-node=none"
 	}
-	if _, err := c.group.start("kwok", program("kwok"), serverEnv, "--kubeconfig="+c.Kubeconfig, "--config=stages.yaml",
+	if _, err := c.group.start("kwok", program("kwok"), serverEnv, "--kubeconfig="+kubeconfig, "--config=stages.yaml",
 		managed, "--node-lease-duration-seconds=40", "--node-ip="+loopback, "--cidr=10.128.0.1/10"); err != nil {
 		return err
 	}
