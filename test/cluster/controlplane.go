@@ -97,7 +97,10 @@ func (c *Cluster) startControllers(ctx context.Context, options Options) error {
 		common = append(common, fmt.Sprint("--kube-api-qps=", options.QPS), fmt.Sprint("--kube-api-burst=", 2*options.QPS))
 	}
 	manager, err := c.group.start("kube-controller-manager", program("kube-controller-manager"), serverEnv,
-		slices.Concat(common, []string{"--flex-volume-plugin-dir=volume-plugins", "--root-ca-file=tls.crt"}, options.ControllerManagerFlags)...)
+		slices.Concat(common, []string{
+			"--flex-volume-plugin-dir=volume-plugins", "--root-ca-file=tls.crt",
+			"--node-monitor-grace-period=8760h", // Simulated nodes send no heartbeat.
+		}, options.ControllerManagerFlags)...)
 	if err != nil {
 		return err
 	}
@@ -111,8 +114,9 @@ func (c *Cluster) startControllers(ctx context.Context, options Options) error {
 	if options.NoKwok {
 		managed = "--manage-single-node=none"
 	}
+	// With Leases, kwok boots a node before its cache says that it holds the Lease, and ignores for good any pod that comes between.
 	if _, err := c.group.start("kwok", program("kwok"), serverEnv, "--kubeconfig="+kubeconfig, "--config=stages.yaml",
-		managed, "--node-lease-duration-seconds=40", "--node-ip="+loopback, "--cidr=10.128.0.1/10"); err != nil {
+		managed, "--node-lease-duration-seconds=0", "--node-ip="+loopback, "--cidr=10.128.0.1/10"); err != nil {
 		return err
 	}
 	return manager.await(ctx, func(ctx context.Context) error { return c.admitsPods(ctx, "default") })

@@ -1,4 +1,5 @@
 # What kwok does to nodes and pods, in place of a kubelet.
+# Every patch has the object's resourceVersion, so a stage that has been overtaken does nothing.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata: {name: boot}
@@ -13,6 +14,7 @@ spec:
         subresource: status
         template: |
           {{ $room := or .status.allocatable (dict "cpu" "1k" "memory" "1Ti" "pods" "1M") }}
+          metadata: {resourceVersion: {{ .metadata.resourceVersion | Quote }}}
           status:
             phase: Running
             allocatable: {{ toJson $room }}
@@ -21,7 +23,6 @@ spec:
               - {type: Ready, status: "True", reason: KubeletReady, lastHeartbeatTime: {{ Now | Quote }}, lastTransitionTime: {{ Now | Quote }}}
 ---
 # Any write to a pod restarts a stage's delay, so each wait is first fixed as a time, in a condition's message.
-# Every patch has the pod's resourceVersion, so a stage that has been overtaken does nothing.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata: {name: start}
