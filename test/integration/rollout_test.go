@@ -81,7 +81,12 @@ var _ = It("keeps the good version through a bad rollback and a quick push", fun
 	push(ctx, web, "web:good")
 	good := web.AwaitReplacement(ctx)
 	good.BecomeReady(ctx)
-	Eventually(ctx, first.Current).Should(HaveLeft())
+	// A Deployment that still counted the first pod as available would give up the good one at the rollback.
+	Eventually(ctx, func() appsv1.DeploymentStatus {
+		deployment := &appsv1.Deployment{ObjectMeta: cluster.Meta(web.Name)}
+		cluster.Refresh(ctx, deployment)
+		return deployment.Status
+	}).Should(And(HaveField("ObservedGeneration", int64(2)), HaveField("Replicas", int32(1)), HaveField("UpdatedReplicas", int32(1))))
 	push(ctx, web, first.Spec.Containers[0].Image)
 	web.AwaitReplacement(ctx, good)
 
