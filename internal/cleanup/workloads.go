@@ -5,23 +5,46 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/controllers/takeover"
 	"understudy.sh/understudy/internal/decide"
+	"understudy.sh/understudy/internal/gather"
 	"understudy.sh/understudy/internal/kube"
 )
 
 func (c *Cleaner) deployments(ctx context.Context) error {
 	deployments, err := find[appsv1.DeploymentList](ctx, c.client, func(deployment *appsv1.Deployment) bool { return takeover.Marked(deployment) })
-	return errors.Join(err, each(deployments, func(deployment *appsv1.Deployment) error { return c.endSurge(ctx, deployment) }))
+	err = errors.Join(err, each(deployments, func(deployment *appsv1.Deployment) error { return c.endSurge(ctx, deployment) }))
+	if c.dryRun {
+		return err
+	}
+	return errors.Join(err, c.awaitController(ctx, deployments))
+}
+
+// awaitController waits until their controller has seen the Deployments as they are. Until then it may copy their marks to a ReplicaSet.
+func (c *Cleaner) awaitController(ctx context.Context, deployments []*appsv1.Deployment) error {
+	const poll, patience = 100 * time.Millisecond, time.Minute
+	for _, deployment := range deployments {
+		key := client.ObjectKeyFromObject(deployment)
+		err := wait.PollUntilContextTimeout(ctx, poll, patience, true, func(ctx context.Context) (bool, error) {
+			current, err := gather.Get[appsv1.Deployment](ctx, c.client, key.Namespace, key.Name)
+			return current == nil || current.Status.ObservedGeneration >= current.Generation, err
+		})
+		if err != nil {
+			return fmt.Errorf("waiting for the controller manager to see the change to Deployment %s: %w", key, err)
+		}
+	}
+	return nil
 }
 
 // endSurge does not wait for v0.3's extra pod. A ReplicaSet removes unready pods first, so as many stay Ready as were before the surge.

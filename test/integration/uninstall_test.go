@@ -6,15 +6,20 @@ import (
 	"context"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/onsi/gomega/gexec"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	harness "understudy.sh/understudy/test/cluster"
@@ -92,6 +97,33 @@ var _ = Describe("Uninstalling", Isolated(), func() {
 		Expect(runManager(ctx, "cleanup")).To(ContainSubstring("Nothing of Understudy's is left"))
 		Expect(moving.Original(ctx)).To(BeServing())
 		Expect(needed.Current(ctx)).To(And(BeServing(), BeAdopted()))
+	})
+
+	// The controller copies a Deployment's annotations to its ReplicaSet, from a cache. A rollback would bring them back.
+	It("waits for the Deployment's controller before it clears v0.3's marks off a ReplicaSet", func(ctx SpecContext) {
+		cluster.Operator().Stop()
+		web := cluster.Deploy(ctx, "web")
+		surgeAsV03(ctx, web)
+		var caughtUp atomic.Bool
+		otherWebhook(ctx, "deployments/status", func(context.Context, admission.Request) admission.Response {
+			return admission.ValidationResponse(caughtUp.Load(), "busy")
+		})
+		Eventually(ctx, func() error {
+			cluster.Refresh(ctx, web.Object)
+			return cluster.Client.Status().Update(ctx, web.Object, client.DryRunAll)
+		}).Should(MatchError(ContainSubstring("busy")))
+
+		command, err := cluster.Operator().Command(ctx, "cleanup")
+		Expect(err).NotTo(HaveOccurred())
+		cleanup, err := gexec.Start(command, GinkgoWriter, GinkgoWriter)
+		Expect(err).NotTo(HaveOccurred())
+		Eventually(cleanup).Should(gbytes.Say("Deployment .*: cleared"))
+		Consistently(cleanup).ShouldNot(gbytes.Say("ReplicaSet"))
+
+		caughtUp.Store(true)
+		cluster.Label(ctx, web.Object, "nudge", "true") // Ends the controller's back-off.
+		Eventually(cleanup).Should(gexec.Exit(0))
+		expectSurgeGone(ctx, web, 1)
 	})
 
 	It("the CRDs first, in mid-move, costs no ready pod, and cleanup needs none of them", func(ctx SpecContext) {
