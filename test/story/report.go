@@ -36,6 +36,17 @@ func (s *Scene) report(ctx context.Context) {
 	}
 }
 
+// repeatFailures says at the end of a long log why each spec failed. Ginkgo's summary says only where.
+func repeatFailures(report Report) {
+	const lines = 12
+	for _, spec := range report.SpecReports {
+		if spec.Failed() {
+			message := strings.Split(spec.FailureMessage(), "\n")
+			AddReportEntry(spec.FullText(), strings.Join(message[:min(lines, len(message))], "\n"))
+		}
+	}
+}
+
 func section(title, text string) {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	GinkgoWriter.Printf("\n--- %s\n%s\n", title, strings.Join(lines[max(0, len(lines)-reportedLines):], "\n"))

@@ -26,7 +26,10 @@ import (
 // Far above Kubernetes' default, since many specs share the controllers.
 const controllerQPS = 500
 
-var lag = flag.Duration("lag", 0, "the longest time for which the operator's watches stall, at random")
+var (
+	lag        = flag.Duration("lag", 0, "the longest time for which the operator's watches stall, at random")
+	clusterLag = flag.Duration("cluster-lag", 0, "the same for the watches and writes of Kubernetes' own controllers")
+)
 
 // Run runs a suite's specs. patience bounds each Eventually, and has to allow for a busy machine.
 func Run(t *testing.T, description string, patience time.Duration) {
@@ -45,6 +48,7 @@ func Run(t *testing.T, description string, patience time.Duration) {
 	SetDefaultConsistentlyPollingInterval(150 * time.Millisecond)
 	// Or an Eventually that is given the spec's context would wait for as long as the suite runs.
 	EnforceDefaultTimeoutsWhenUsingContexts()
+	ReportAfterSuite("Failures", repeatFailures)
 	RunSpecs(t, description)
 }
 
@@ -78,7 +82,7 @@ func Suite() *Scene {
 }
 
 func startShared(ctx SpecContext) []byte {
-	plane := must(cluster.Start(ctx, cluster.Options{QPS: controllerQPS}))
+	plane := must(cluster.Start(ctx, cluster.Options{QPS: controllerQPS, Lag: *clusterLag}))
 	DeferCleanup(plane.Stop)
 	// The cap is for the whole cluster, so at its default one spec could use up another's share.
 	operator := plane.NewOperator(cluster.OperatorOptions{Flags: []string{"--max-optional-handovers=1000"}, Lag: *lag})
@@ -153,9 +157,9 @@ func CRDs(paths ...string) SetupOption {
 }
 
 func (s *Scene) isolate(ctx context.Context, setup Setup) {
+	setup.Cluster.Lag, setup.Operator.Lag = *clusterLag, *lag
 	plane := must(cluster.Start(ctx, setup.Cluster))
 	DeferCleanup(plane.Stop)
-	setup.Operator.Lag = *lag
 	s.Connection, s.operator = plane.Connection, plane.NewOperator(setup.Operator)
 	DeferCleanup(s.operator.Err)
 	if !setup.Stopped {
