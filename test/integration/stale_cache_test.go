@@ -55,6 +55,7 @@ var _ = Describe("With a cache that is behind", Isolated(Proxied()), func() {
 	It("a pod that the cache knows only as unscheduled is moved off its cordoned node", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web", Protected(Settle(0)))
 		cluster.Cordon(ctx, "a", "b", "c")
+		cluster.AwaitScheduler(ctx)
 		web.Scale(ctx, 2)
 		newcomer := web.AwaitReplacement(ctx)
 		Consistently(ctx, newcomer.Current).Should(HaveField("Spec.NodeName", BeEmpty()))

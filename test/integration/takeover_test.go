@@ -33,6 +33,7 @@ func protectAsV03(ctx context.Context, web *Workload) *policyv1.PodDisruptionBud
 func surgeAsV03(ctx context.Context, web *Workload) *Pod {
 	GinkgoHelper()
 	web.AllowSpecWrites()
+	cluster.AwaitScheduler(ctx) // Nothing but a cordon keeps the extra pod off the original's node.
 	Expect(v03.Surge(ctx, cluster.Client, client.ObjectKeyFromObject(web.Object), web.Original(ctx).Pod)).To(Succeed())
 	return web.AwaitReplacement(ctx)
 }

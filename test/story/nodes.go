@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/test/cluster"
@@ -91,6 +92,24 @@ func (s *Scene) Fill(ctx context.Context, nodes ...string) {
 	for _, node := range nodes {
 		s.Taint(ctx, node, corev1.Taint{Key: "story.test/full"})
 	}
+	s.AwaitScheduler(ctx)
+}
+
+// AwaitScheduler waits until the scheduler knows of every change to a node so far. Call it between a cordon and a pod that must obey it.
+// The scheduler hears of nodes in order, so it does once it has placed a pod on one that is newer still.
+func (s *Scene) AwaitScheduler(ctx context.Context) {
+	GinkgoHelper()
+	name := s.NodeName(rand.String(8))
+	node, pod := cluster.NewNode(name, nil), &corev1.Pod{Spec: cluster.NewDeployment("", name).Spec.Template.Spec}
+	pod.Namespace, pod.Name, pod.Spec.NodeSelector = metav1.NamespaceDefault, name, node.Labels
+	Expect(s.AddNodes(ctx, node)).To(Succeed())
+	Expect(s.Client.Create(ctx, pod)).To(Succeed())
+	Eventually(ctx, func() string {
+		s.Refresh(ctx, pod)
+		return pod.Spec.NodeName
+	}).ShouldNot(BeEmpty(), "waiting for the scheduler")
+	s.Delete(ctx, pod, client.GracePeriodSeconds(0))
+	s.Delete(ctx, node)
 }
 
 // Untaint removes a node's taints with that key.
