@@ -23,9 +23,6 @@ import (
 	"understudy.sh/understudy/test/cluster"
 )
 
-// Far above Kubernetes' default, since many specs share the controllers.
-const controllerQPS = 500
-
 var (
 	lag        = flag.Duration("lag", 0, "the longest time for which the operator's watches stall, at random")
 	clusterLag = flag.Duration("cluster-lag", 0, "the same for the watches and writes of Kubernetes' own controllers")
@@ -81,9 +78,18 @@ func Suite() *Scene {
 	return scene
 }
 
-func startShared(ctx SpecContext) []byte {
-	plane := must(cluster.Start(ctx, cluster.Options{QPS: controllerQPS, Lag: *clusterLag}))
+func startCluster(ctx context.Context, options cluster.Options) *cluster.Cluster {
+	// The rate is far above Kubernetes' default, since many specs share the controllers.
+	options.QPS, options.Lag = 500, *clusterLag
+	// Each change to a pod that finds the EndpointSlice controller's cache behind doubles its back-off. A burst can cost minutes.
+	options.ControllerManagerFlags = slices.Concat([]string{"--endpointslice-updates-batch-period=250ms"}, options.ControllerManagerFlags)
+	plane := must(cluster.Start(ctx, options))
 	DeferCleanup(plane.Stop)
+	return plane
+}
+
+func startShared(ctx SpecContext) []byte {
+	plane := startCluster(ctx, cluster.Options{})
 	// The cap is for the whole cluster, so at its default one spec could use up another's share.
 	operator := plane.NewOperator(cluster.OperatorOptions{Flags: []string{"--max-optional-handovers=1000"}, Lag: *lag})
 	DeferCleanup(func() error {
@@ -113,7 +119,7 @@ var setups []Setup
 // at the cost of a few seconds. Use it to control the operator, to read its counters, or to affect the whole cluster.
 // The innermost one counts.
 func Isolated(options ...SetupOption) Labels {
-	setup := Setup{Cluster: cluster.Options{QPS: controllerQPS}}
+	var setup Setup
 	for _, option := range options {
 		option(&setup)
 	}
@@ -157,9 +163,8 @@ func CRDs(paths ...string) SetupOption {
 }
 
 func (s *Scene) isolate(ctx context.Context, setup Setup) {
-	setup.Cluster.Lag, setup.Operator.Lag = *clusterLag, *lag
-	plane := must(cluster.Start(ctx, setup.Cluster))
-	DeferCleanup(plane.Stop)
+	plane := startCluster(ctx, setup.Cluster)
+	setup.Operator.Lag = *lag
 	s.Connection, s.operator = plane.Connection, plane.NewOperator(setup.Operator)
 	DeferCleanup(s.operator.Err)
 	if !setup.Stopped {
