@@ -4,8 +4,8 @@ GO_RACE = CGO_ENABLED=$(if $(RACE),1,0) go
 GINKGO = $(GO_RACE) run $(RACE) github.com/onsi/ginkgo/v2/ginkgo $(RACE) --fail-on-empty --silence-skips $(if $(MAKE_TERMOUT),,--no-color)
 # Property tests draw the same cases every time. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
-# Specs mostly wait, so many more run at once than there are cores.
-PROCS ?= 8
+# Specs mostly wait, so more run at once than there are cores. On two, more than this only starve each other.
+PROCS ?= 5
 
 ##@ Test
 
