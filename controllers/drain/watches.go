@@ -26,7 +26,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Named("drain").
 		For(&corev1.Node{}, builder.WithPredicates(predicate.Or(wake.NodeChanged(r.Cache.Config), predicate.AnnotationChangedPredicate{}))).
 		Watches(&corev1.Pod{}, mapped(r.nodeOfPod), builder.WithPredicates(wake.AfterStart(), stillThere())).
-		Watches(&v1alpha1.Handover{}, mapped(r.nodeOfHandover), reconfigured).
+		Watches(&v1alpha1.Handover{}, mapped(r.nodeOfHandover), builder.WithPredicates(predicate.Or(wake.Reconfigured(), drainEnded()))).
 		Watches(&v1alpha1.Understudy{}, mapped(r.drainingNodes), reconfigured).
 		Watches(&v1alpha1.ClusterUnderstudy{}, mapped(r.drainingNodes), reconfigured).
 		Watches(&corev1.Namespace{}, mapped(r.drainingNodes), reconfigured).
@@ -43,6 +43,15 @@ func stillThere() predicate.Predicate {
 		},
 		DeleteFunc: func(event.DeleteEvent) bool { return false },
 	}
+}
+
+// drainEnded passes the end of a move whose node was opened again. If it has been cordoned anew, that cordon has yet to have its start.
+func drainEnded() predicate.Predicate {
+	ended := func(object client.Object) bool {
+		handover, _ := object.(*v1alpha1.Handover)
+		return handover.Status.Reason == v1alpha1.ReasonDrainEnded
+	}
+	return predicate.And(wake.AfterStart(), predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return ended(e.ObjectNew) && !ended(e.ObjectOld) }})
 }
 
 // The reads below fail only as the cache stops.

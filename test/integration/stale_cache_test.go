@@ -74,6 +74,23 @@ var _ = Describe("With a cache that is behind", Isolated(Proxied()), func() {
 		Eventually(ctx, newcomer.Current).Should(HaveLeft())
 	})
 
+	It("a cordon gets its early start although the cache has yet to hear that the last one was called off", func(ctx SpecContext) {
+		web := cluster.Deploy(ctx, "web", StartUp(0), Protected(EarlyStart(), Settle(0)))
+		cluster.Cordon(ctx, "a")
+		first := web.AwaitStandIn(ctx)
+		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverAvailable))
+		Consistently(ctx, web.StandIns).Should(HaveLen(1))
+		thaw := cluster.Operator().FreezeCaches("handovers")
+		DeferCleanup(thaw)
+		cluster.Uncordon(ctx, "a")
+		Eventually(ctx, web.Handover).Should(HavePhase(v1alpha1.HandoverCalledOff, v1alpha1.ReasonDrainEnded))
+		cluster.Cordon(ctx, "a")
+		Consistently(ctx, web.Original).Should(BeServing())
+
+		thaw()
+		web.AwaitStandIn(ctx, first)
+	})
+
 	It("a Deployment that the cache has yet to hear of is protected according to its strategy", func(ctx SpecContext) {
 		cluster.Deploy(ctx, "first", Protected(func(u *v1alpha1.Understudy) { u.Spec.TargetRef, u.Spec.Selector = nil, &v1alpha1.LabelSelector{} }))
 		DeferCleanup(cluster.Operator().FreezeCaches())
