@@ -46,7 +46,7 @@ func (c *Cleaner) Everything(ctx context.Context) error {
 	var failures []error
 	for _, step := range []func(context.Context) error{c.pods, c.budgets, c.deployments, c.replicaSets, c.nodes} {
 		err := step(ctx)
-		for pass := 1; pass < maxPasses && apierrors.IsConflict(err) && !c.dryRun; pass++ {
+		for pass := 1; pass < maxPasses && apierrors.IsConflict(err); pass++ {
 			err = step(ctx)
 		}
 		failures = append(failures, err)
@@ -92,10 +92,10 @@ func (c *Cleaner) report(object client.Object, done string, err error) error {
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil
+	case c.dryRun && (err == nil || apierrors.IsConflict(err)): // A real run would try again.
+		done += " (dry run)"
 	case err != nil:
 		return fmt.Errorf("%s: %w", name, err)
-	case c.dryRun:
-		done += " (dry run)"
 	}
 	c.changes++
 	fmt.Fprintf(c.out, "%s: %s\n", name, done)

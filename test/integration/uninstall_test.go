@@ -4,6 +4,8 @@ package integration_test
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"path/filepath"
 	"strconv"
 	"sync/atomic"
@@ -124,6 +126,25 @@ var _ = Describe("Uninstalling", Isolated(), func() {
 		cluster.Label(ctx, web.Object, "nudge", "true") // Ends the controller's back-off.
 		Eventually(cleanup).Should(gexec.Exit(0))
 		expectSurgeGone(ctx, web, 1)
+	})
+
+	It("says in a dry run what it would do to an object that keeps changing", func(ctx SpecContext) {
+		cluster.Operator().Stop()
+		web := cluster.Deploy(ctx, "web")
+		surgeAsV03(ctx, web)
+		otherWebhook(ctx, "deployments", func(_ context.Context, request admission.Request) admission.Response {
+			if *request.DryRun {
+				return admission.Errored(http.StatusConflict, errors.New("it has just changed"))
+			}
+			return admission.Allowed("")
+		})
+		Eventually(ctx, func() error {
+			cluster.Refresh(ctx, web.Object)
+			return cluster.Client.Update(ctx, web.Object, client.DryRunAll)
+		}).Should(MatchError(ContainSubstring("it has just changed")))
+
+		Expect(runManager(ctx, "cleanup", "--dry-run")).To(ContainSubstring("replicas lowered to 1 (dry run)"))
+		runManager(ctx, "cleanup")
 	})
 
 	It("the CRDs first, in mid-move, costs no ready pod, and cleanup needs none of them", func(ctx SpecContext) {
