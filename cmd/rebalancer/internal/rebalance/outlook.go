@@ -67,7 +67,7 @@ func (o *outlook) justArrived(pod *corev1.Pod) bool {
 // Filtering them out would not do: a pod whose sibling is hidden is no duplicate.
 func (o *outlook) stayersFirst(pods []*corev1.Pod) {
 	rank := func(pod *corev1.Pod) int {
-		if understudy.MarkedToStay(pod) || o.failed.Has(pod.UID) {
+		if understudy.MarkedToStay(pod) || o.failed.Has(pod.UID) || o.justArrived(pod) {
 			return 0
 		}
 		return 1

@@ -65,12 +65,15 @@ func TestPodsThatWillStayComeFirst(t *testing.T) {
 	released.Annotations = map[string]string{understudy.AnnotationRelease: "true"}
 	var handover understudy.Handover
 	handover.Spec.PodUID, handover.Status.Phase = failed.UID, understudy.HandoverCalledOff
-	pods := []*corev1.Pod{free, pinned, released, failed}
+	arrived, arrival := newPod("arrived", "a", 1), understudy.Handover{}
+	arrival.Metadata.Namespace, arrival.Spec.Trigger = arrived.Namespace, understudy.TriggerDescheduler
+	arrival.Status.Phase, arrival.Status.StandIn.Name = understudy.HandoverCompleted, arrived.Name
+	pods := []*corev1.Pod{free, pinned, released, failed, arrived}
 
-	o := foresee([]understudy.Handover{handover}, pods)
+	o := foresee([]understudy.Handover{handover, arrival}, pods)
 	o.stayersFirst(pods)
 
-	NewWithT(t).Expect(pods).To(Equal([]*corev1.Pod{pinned, released, failed, free}))
+	NewWithT(t).Expect(pods).To(Equal([]*corev1.Pod{pinned, released, failed, arrived, free}))
 }
 
 func TestRelief(t *testing.T) {
