@@ -63,7 +63,7 @@ var _ = Describe("Timing a pass of the rebalancer", func() {
 		measure := func(name string, policy rebalancing, moves string) {
 			command := policy.command(ctx, "--client-connection-qps=0", "--client-connection-burst=0")
 			log, err := command.CombinedOutput()
-			Expect(err).NotTo(HaveOccurred())
+			Expect(err).NotTo(HaveOccurred(), "%s", log[max(0, len(log)-4000):])
 			usage, _ := command.ProcessState.SysUsage().(*syscall.Rusage)
 			AddReportEntry(name, fmt.Sprintf("%d pods: pass %s, process CPU %s, peak RSS %d MiB", pods,
 				loggedAt(log, `"Number of evictions/requests" totalEvicted=`+moves).Sub(loggedAt(log, "Resetting pod evictor counters")).Round(time.Millisecond),
@@ -78,6 +78,9 @@ var _ = Describe("Timing a pass of the rebalancer", func() {
 			cluster.Refresh(ctx, protection)
 			return protection
 		}).Should(HaveCondition(v1alpha1.ConditionProtected, metav1.ConditionTrue))
+		dryRun := samplePolicy()
+		dryRun.flags = []string{"--dry-run"}
+		measure("the sample policy, as a dry run", dryRun, `\d+ `)
 		measure("the sample policy", samplePolicy(), `\d+ `)
 		measure("every pod picked, all protected, a limit of 5", anyAge.limited("maxNoOfPodsToEvictTotal: 5"), `[1-5] `)
 	}, Entry("100 pods", 100), Entry("5,000 pods", 5000))
