@@ -135,7 +135,10 @@ func (t *tenant) pick(ctx context.Context, d dice) *corev1.Pod {
 
 func (t *tenant) awaitSteady(ctx context.Context) {
 	Eventually(ctx, func() []*story.Pod {
-		return slices.DeleteFunc(t.Pods(ctx), (*story.Pod).IsStandIn)
+		return slices.DeleteFunc(t.Pods(ctx), func(pod *story.Pod) bool {
+			_, leaving := pod.Annotations[v1alpha1.AnnotationFormerCost] // Its stand-in may have been adopted already.
+			return pod.IsStandIn() || leaving
+		})
 	}, 3*time.Minute).Should(And(HaveLen(t.replicas), HaveEach(story.BeServing())), t.Name)
 }
 

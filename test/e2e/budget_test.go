@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -44,6 +45,8 @@ var _ = Describe("The legacy-budget overlay", Ordered, func() {
 		Eventually(ctx, budgets).Should(HaveLen(1))
 		inOperatorNamespace(ctx, "scale", "deployment", rig.OperatorDeployment, "--replicas=0")
 		Eventually(ctx, lab.OperatorPods).Should(BeEmpty())
+		const staleAfter = time.Second
+		time.Sleep(staleAfter) // A clean stop counts as a renewal, and the Job runs only once.
 		DeferCleanup(func(ctx SpecContext) { lab.Run(ctx, append([]string{"uncordon"}, lab.Nodes...)...) })
 		lab.Run(ctx, append([]string{"cordon"}, lab.Nodes...)...)
 		Expect(budgets(ctx)).To(HaveLen(1))
@@ -55,7 +58,7 @@ var _ = Describe("The legacy-budget overlay", Ordered, func() {
 			Spec:       failsafe.Spec.JobTemplate.Spec,
 		}
 		container := &job.Spec.Template.Spec.Containers[0]
-		container.Env = append(container.Env, corev1.EnvVar{Name: "UNDERSTUDY_STALE_AFTER", Value: "1s"})
+		container.Env = append(container.Env, corev1.EnvVar{Name: "UNDERSTUDY_STALE_AFTER", Value: staleAfter.String()})
 		Expect(lab.Client.Create(ctx, job)).To(Succeed())
 
 		Eventually(ctx, budgets).Should(BeEmpty())

@@ -2,6 +2,7 @@ package story
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -113,12 +114,14 @@ func (w *Workload) StartMove(ctx context.Context) {
 	Expect(original.Evict(ctx)).To(BeHeld())
 	// A webhook that had no time to learn of the cordon records a plain eviction, which a drainer's retry puts right.
 	Eventually(ctx, func() bool {
-		handover := w.Handover(ctx)
-		plain := handover.Spec.Trigger == v1alpha1.TriggerEviction && !handover.Status.Phase.Ended()
+		handovers := w.Handovers(ctx)
+		plain := slices.ContainsFunc(handovers, func(handover v1alpha1.Handover) bool {
+			return handover.Spec.Trigger == v1alpha1.TriggerEviction && !handover.Status.Phase.Ended()
+		})
 		if plain {
 			original.Evict(ctx)
 		}
-		return handover.Name != "" && !plain
+		return len(handovers) > 0 && !plain
 	}).Should(BeTrue(), "the drain is not on record")
 }
 

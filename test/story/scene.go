@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -37,6 +38,7 @@ type Scene struct {
 	drains        []*drainer.Drain
 	clusterScoped []client.Object
 	ownMarks      []string
+	marking       sync.Mutex
 	// expected matches the violations that the spec has set out to cause.
 	expected OmegaMatcher
 }
@@ -151,7 +153,11 @@ func (s *Scene) Leftovers(ctx context.Context) ([]string, error) {
 
 // AllowLeftover names labels, annotations or taints that the spec sets itself, and that may therefore remain.
 // Annotate, Label and Taint do this for theirs.
-func (s *Scene) AllowLeftover(keys ...string) { s.ownMarks = append(s.ownMarks, keys...) }
+func (s *Scene) AllowLeftover(keys ...string) {
+	s.marking.Lock()
+	defer s.marking.Unlock()
+	s.ownMarks = append(s.ownMarks, keys...)
+}
 
 // Selector matches the scene's namespace and its nodes. Pods that Deploy does not make need it as their nodeSelector.
 func (s *Scene) Selector() map[string]string { return map[string]string{LabelScene: s.Namespace} }
