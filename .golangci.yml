@@ -46,7 +46,7 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
-      explicit-exhaustive-switch: true
+      explicit-exhaustive: true
     forbidigo:
       analyze-types: true
       forbid:

@@ -105,8 +105,8 @@ func (r *Reconciler) selected(ctx context.Context, object client.Object, selecto
 // nextPod is the pod that a ReplicaSet would make. It answers for a workload with none, so that scaling to and from 0 costs no write.
 func nextPod(replicaSet *appsv1.ReplicaSet) corev1.Pod {
 	template := &replicaSet.Spec.Template
-	return corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+	return corev1.Pod{
 		Namespace: replicaSet.Namespace, Name: replicaSet.Name + "-*", Labels: template.Labels, Annotations: template.Annotations,
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(replicaSet, appsv1.SchemeGroupVersion.WithKind(kube.KindReplicaSet))},
-	}}
+	}
 }

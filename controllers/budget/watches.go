@@ -59,7 +59,7 @@ func ownerOf(_ context.Context, object client.Object) []ctrl.Request {
 	if decide.BudgetName(owner) != budget.Name {
 		return nil
 	}
-	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: budget.Namespace, Name: owner}}}
+	return []ctrl.Request{{Namespace: budget.Namespace, Name: owner}}
 }
 
 // The reads below fail only as the cache stops.

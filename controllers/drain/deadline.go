@@ -33,7 +33,7 @@ func (r *Reconciler) noteDeadline(ctx context.Context, node *corev1.Node, pods [
 		if owner.Kind != "NodeClaim" || described.ManualCordon {
 			continue
 		}
-		claim := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: owner.APIVersion, Kind: owner.Kind}}
+		claim := &metav1.PartialObjectMetadata{APIVersion: owner.APIVersion, Kind: owner.Kind}
 		if err := r.API.Get(ctx, client.ObjectKey{Name: owner.Name}, claim); client.IgnoreNotFound(err) != nil {
 			return wakeAt, fmt.Errorf("reading NodeClaim %s: %w", owner.Name, err)
 		}

@@ -59,7 +59,7 @@ func drainEnded() predicate.Predicate {
 func (r *Reconciler) nodeOfPod(ctx context.Context, object client.Object) []ctrl.Request {
 	pod, _ := object.(*corev1.Pod)
 	if node, _ := r.Cache.Node(ctx, pod.Spec.NodeName); node.Draining {
-		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: node.Name}}}
+		return []ctrl.Request{{Name: node.Name}}
 	}
 	return nil
 }
@@ -77,7 +77,7 @@ func (r *Reconciler) drainingNodes(ctx context.Context, _ client.Object) (reques
 	_ = r.Cache.Reader.List(ctx, &nodes, client.UnsafeDisableDeepCopy)
 	for i := range nodes.Items {
 		if node := decide.DescribeNode(&nodes.Items[i], r.Cache.Config); node.Draining {
-			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKey{Name: node.Name}})
+			requests = append(requests, ctrl.Request{Name: node.Name})
 		}
 	}
 	return requests

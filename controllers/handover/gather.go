@@ -30,7 +30,7 @@ func (r *Reconciler) live() gather.Gatherer {
 }
 
 func (r *Reconciler) gather(ctx context.Context, handover *v1alpha1.Handover) (*decide.Move, error) {
-	move := &decide.Move{Facts: decide.Facts{Config: r.Cache.Config, Handover: handover}}
+	move := &decide.Move{Config: r.Cache.Config, Handover: handover}
 	for _, part := range []func(context.Context, *decide.Move) error{
 		r.gatherOriginal, r.gatherStandIns, r.gatherOtherMoves, r.gatherWorkload, r.gatherBudgeted,
 	} {

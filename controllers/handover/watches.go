@@ -93,7 +93,7 @@ func (r *Reconciler) ofPod(ctx context.Context, object client.Object) []ctrl.Req
 	requests := r.find(ctx, pod.Namespace, store.OfPod(pod.Name))
 	for _, name := range []string{kube.StandInFor(pod), pod.Annotations[v1alpha1.AnnotationMarkedBy]} {
 		if name != "" {
-			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKey{Namespace: pod.Namespace, Name: name}})
+			requests = append(requests, ctrl.Request{Namespace: pod.Namespace, Name: name})
 		}
 	}
 	return requests

@@ -151,7 +151,7 @@ func (p *pass) report(s state) {
 	if !s.ok {
 		condition.Status = metav1.ConditionFalse
 		if former := meta.FindStatusCondition(p.status.Conditions, s.condition); former == nil || former.Reason != s.reason {
-			p.announce(news{Event: events.Event{Type: corev1.EventTypeWarning, Reason: s.reason, Action: action, Note: s.message}})
+			p.announce(news{Type: corev1.EventTypeWarning, Reason: s.reason, Action: action, Note: s.message})
 		}
 	}
 	meta.SetStatusCondition(&p.status.Conditions, condition)
@@ -167,21 +167,21 @@ type news struct {
 
 func began(node *corev1.Node) news {
 	note := fmt.Sprintf("Node %s is being retired", node.Name)
-	return news{Event: events.Event{Type: corev1.EventTypeNormal, Reason: "Retiring", Action: action, Note: note}, node: node}
+	return news{Type: corev1.EventTypeNormal, Reason: "Retiring", Action: action, Note: note, node: node}
 }
 
 func retired(record *v1alpha1.Retirement) news {
 	if record.Stranded != "" {
 		note := fmt.Sprintf("Node %s was retired at the end of drainTimeout with pods still on it: %s", record.Node, record.Stranded)
-		return news{Event: events.Event{Type: corev1.EventTypeWarning, Reason: "DrainTimedOut", Action: action, Note: note}, outcome: "timed_out"}
+		return news{Type: corev1.EventTypeWarning, Reason: "DrainTimedOut", Action: action, Note: note, outcome: "timed_out"}
 	}
 	note := fmt.Sprintf("Node %s was retired", record.Node)
-	return news{Event: events.Event{Type: corev1.EventTypeNormal, Reason: "Retired", Action: action, Note: note}, outcome: "retired"}
+	return news{Type: corev1.EventTypeNormal, Reason: "Retired", Action: action, Note: note, outcome: "retired"}
 }
 
 func calledOff(node *corev1.Node, why string) news {
 	note := fmt.Sprintf("The retirement of node %s is called off. %s", node.Name, why)
-	return news{Event: events.Event{Type: corev1.EventTypeNormal, Reason: "CalledOff", Action: action, Note: note}, node: node, outcome: "called_off"}
+	return news{Type: corev1.EventTypeNormal, Reason: "CalledOff", Action: action, Note: note, node: node, outcome: "called_off"}
 }
 
 func (p *pass) announce(n news) { p.news = append(p.news, n) }

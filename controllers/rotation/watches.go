@@ -58,7 +58,7 @@ func (r *Reconciler) allAnd(ctx context.Context, object client.Object) []ctrl.Re
 	if name == "" {
 		return wake.Requests(rotations.Items)
 	}
-	return append(wake.Requests(rotations.Items), ctrl.Request{NamespacedName: client.ObjectKey{Name: name}})
+	return append(wake.Requests(rotations.Items), ctrl.Request{Name: name})
 }
 
 func (r *Reconciler) nodeEvents() handler.TypedEventHandler[*corev1.Node, ctrl.Request] {
@@ -99,7 +99,7 @@ func (r *Reconciler) podDepartures() handler.TypedEventHandler[*corev1.Pod, ctrl
 				return
 			}
 			if marks := rotation.MarksOf(node); marks.Stage == rotation.Draining {
-				q.AddAfter(ctrl.Request{NamespacedName: client.ObjectKey{Name: marks.Rotation}}, burst)
+				q.AddAfter(ctrl.Request{Name: marks.Rotation}, burst)
 			}
 		},
 	}

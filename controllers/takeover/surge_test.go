@@ -16,7 +16,7 @@ import (
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func starting(age time.Duration) corev1.Pod {
-	return corev1.Pod{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(noon.Add(-age))}}
+	return corev1.Pod{CreationTimestamp: metav1.NewTime(noon.Add(-age))}
 }
 
 func readyFor(age time.Duration) corev1.Pod {
@@ -34,8 +34,8 @@ func original() corev1.Pod {
 func surgeOf(base string, replicas int32, pods ...corev1.Pod) *Surge {
 	return &Surge{
 		Deployment: &appsv1.Deployment{
-			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.AnnotationBaseReplicas: base}},
-			Spec:       appsv1.DeploymentSpec{Replicas: &replicas},
+			Annotations: map[string]string{v1alpha1.AnnotationBaseReplicas: base},
+			Spec:        appsv1.DeploymentSpec{Replicas: &replicas},
 		},
 		Pods:   pods,
 		Policy: decide.PolicyOf(nil, decide.DefaultConfig()),

@@ -1,4 +1,4 @@
-CRD_REF_DOCS_VERSION := v0.2.0
+CRD_REF_DOCS_VERSION := v0.3.0
 CRD_REF_DOCS := $(TOOLS_DIR)/crd-ref-docs-$(CRD_REF_DOCS_VERSION)/crd-ref-docs
 
 $(CRD_REF_DOCS):

@@ -5,7 +5,7 @@ pinned = $(shell awk '$$1 == "$(2)" { print $$2 }' hack/tools/$(1)/go.mod)
 
 KUBERNETES_VERSION ?= 1.34.3
 CONTROLLER_GEN_VERSION := v0.23.0
-GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT_VERSION := v2.16.0
 KUSTOMIZE_VERSION := 5.8.1
 KWOK_VERSION := $(call pinned,kwok,sigs.k8s.io/kwok)
 ETCD_VERSION := $(call pinned,etcd,go.etcd.io/etcd/server/v3)
@@ -37,14 +37,14 @@ $(KWOK):
 $(ETCD):
 	@$(FETCH) module hack/tools/etcd go.etcd.io/etcd/server/v3
 
-ifneq ($(MICROMAMBA),)
+# It reads no Go newer than the one that built it, which rules out conda-forge's build.
 $(GOLANGCI_LINT):
-	@$(FETCH) conda golangci-lint=$(GOLANGCI_LINT_VERSION)
+	@$(FETCH) go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+ifneq ($(MICROMAMBA),)
 $(KUSTOMIZE):
 	@$(FETCH) conda kustomize=$(KUSTOMIZE_VERSION)
 else
-$(GOLANGCI_LINT):
-	@$(FETCH) go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 $(KUSTOMIZE):
 	@$(FETCH) go sigs.k8s.io/kustomize/kustomize/v5@v$(KUSTOMIZE_VERSION)
 endif

@@ -63,7 +63,7 @@ func (c *Cleaner) budgets(ctx context.Context) error {
 }
 
 func (c *Cleaner) deleteBudgets(ctx context.Context, wanted func(*policyv1.PodDisruptionBudget) bool) error {
-	budgets, err := find[policyv1.PodDisruptionBudgetList](ctx, c.client, wanted, client.MatchingLabels{v1alpha1.LabelOwned: "true"})
+	budgets, err := c.find[policyv1.PodDisruptionBudgetList](ctx, wanted, client.MatchingLabels{v1alpha1.LabelOwned: "true"})
 	return errors.Join(err, each(budgets, func(budget *policyv1.PodDisruptionBudget) error {
 		return c.report(budget, "deleted", kube.Delete(ctx, c.client, budget))
 	}))
@@ -103,11 +103,11 @@ func (c *Cleaner) report(object client.Object, done string, err error) error {
 }
 
 // find pages through a kind and keeps only what is wanted, so that memory does not grow with the cluster.
-func find[List any, ListPointer interface {
+func (c *Cleaner) find[List any, ListPointer interface {
 	*List
 	client.ObjectList
-}, Item client.Object](ctx context.Context, reader client.Reader, wanted func(Item) bool, options ...client.ListOption) (found []Item, err error) {
-	err = kube.Each(ctx, reader, ListPointer(new(List)), func(object client.Object) {
+}, Item client.Object](ctx context.Context, wanted func(Item) bool, options ...client.ListOption) (found []Item, err error) {
+	err = kube.Each(ctx, c.client, ListPointer(new(List)), func(object client.Object) {
 		if item, ok := object.(Item); ok && wanted(item) {
 			found = append(found, item)
 		}

@@ -14,7 +14,7 @@ import (
 )
 
 func (c *Cleaner) nodes(ctx context.Context) error {
-	nodes, err := find[corev1.NodeList](ctx, c.client, func(node *corev1.Node) bool {
+	nodes, err := c.find[corev1.NodeList](ctx, func(node *corev1.Node) bool {
 		_, marks := withoutMarks(node)
 		return len(marks) > 0
 	})

@@ -20,7 +20,7 @@ import (
 )
 
 func (c *Cleaner) pods(ctx context.Context) error {
-	pods, err := find[corev1.PodList](ctx, c.client, func(pod *corev1.Pod) bool {
+	pods, err := c.find[corev1.PodList](ctx, func(pod *corev1.Pod) bool {
 		return pod.DeletionTimestamp == nil && (kube.StandInFor(pod) != "" || !maps.Equal(pod.Annotations, unmarked(pod)))
 	})
 	return errors.Join(err, each(pods, func(pod *corev1.Pod) error {
@@ -32,7 +32,7 @@ func (c *Cleaner) pods(ctx context.Context) error {
 }
 
 func unmarked(pod *corev1.Pod) map[string]string {
-	return decide.WithoutHandover(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: decide.WithoutPin(pod)}})
+	return decide.WithoutHandover(&corev1.Pod{Annotations: decide.WithoutPin(pod)})
 }
 
 // standIn gives a stand-in to its ReplicaSet if that is short of pods, as when the original has gone, and otherwise deletes it.

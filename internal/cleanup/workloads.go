@@ -23,7 +23,7 @@ import (
 )
 
 func (c *Cleaner) deployments(ctx context.Context) error {
-	deployments, err := find[appsv1.DeploymentList](ctx, c.client, func(deployment *appsv1.Deployment) bool { return takeover.Marked(deployment) })
+	deployments, err := c.find[appsv1.DeploymentList](ctx, func(deployment *appsv1.Deployment) bool { return takeover.Marked(deployment) })
 	err = errors.Join(err, each(deployments, func(deployment *appsv1.Deployment) error { return c.endSurge(ctx, deployment) }))
 	if c.dryRun {
 		return err
@@ -79,7 +79,7 @@ func (c *Cleaner) surgeOf(ctx context.Context, deployment *appsv1.Deployment) (*
 		return kube.Controller(&pod).Name != deployment.Name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 	})}
 	target := v1alpha1.TargetRef{Kind: kube.KindDeployment, Name: deployment.Name}
-	understudies, err := find[v1alpha1.UnderstudyList](ctx, c.client, func(understudy *v1alpha1.Understudy) bool {
+	understudies, err := c.find[v1alpha1.UnderstudyList](ctx, func(understudy *v1alpha1.Understudy) bool {
 		return understudy.Spec.TargetRef != nil && *understudy.Spec.TargetRef == target
 	}, client.InNamespace(deployment.Namespace))
 	if len(understudies) > 0 {
@@ -92,7 +92,7 @@ func (c *Cleaner) surgeOf(ctx context.Context, deployment *appsv1.Deployment) (*
 }
 
 func (c *Cleaner) replicaSets(ctx context.Context) error {
-	replicaSets, err := find[appsv1.ReplicaSetList](ctx, c.client, func(replicaSet *appsv1.ReplicaSet) bool { return takeover.Marked(replicaSet) })
+	replicaSets, err := c.find[appsv1.ReplicaSetList](ctx, func(replicaSet *appsv1.ReplicaSet) bool { return takeover.Marked(replicaSet) })
 	return errors.Join(err, each(replicaSets, func(replicaSet *appsv1.ReplicaSet) error {
 		return c.annotate(ctx, replicaSet, takeover.WithoutMarks(replicaSet))
 	}))

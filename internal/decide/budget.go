@@ -254,7 +254,7 @@ func (k keeper) retire(reason, format string, args ...any) BudgetStep {
 
 // wanted changes a budget in place, so that putting one right opens no gap. maxUnavailable: 0 is right at any scale.
 func (k keeper) wanted() *policyv1.PodDisruptionBudget {
-	budget := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: k.Understudy.Namespace, Name: BudgetName(k.Understudy.Name)}}
+	budget := &policyv1.PodDisruptionBudget{Namespace: k.Understudy.Namespace, Name: BudgetName(k.Understudy.Name)}
 	if k.Budget != nil {
 		budget = k.Budget.DeepCopy()
 	}

@@ -21,12 +21,12 @@ import (
 // guardScene is the Understudy web in budget mode, with its closed budget over one pod for each list of edits.
 func guardScene(pods ...[]edit) *decide.Guard {
 	understudy := &v1alpha1.Understudy{
-		ObjectMeta: metav1.ObjectMeta{Name: "web", UID: "understudy", Annotations: map[string]string{v1alpha1.AnnotationEvictionHold: "false"}},
-		Spec:       v1alpha1.UnderstudySpec{TargetRef: &v1alpha1.TargetRef{Kind: "Deployment", Name: "web"}},
+		Name: "web", UID: "understudy", Annotations: map[string]string{v1alpha1.AnnotationEvictionHold: "false"},
+		Spec: v1alpha1.UnderstudySpec{TargetRef: &v1alpha1.TargetRef{Kind: "Deployment", Name: "web"}},
 	}
 	guard := &decide.Guard{Understudy: understudy, Selector: &metav1.LabelSelector{}, HoldProven: true, Budget: &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Name: "understudy-web", Labels: map[string]string{v1alpha1.LabelOwned: "true"}},
-		Status:     policyv1.PodDisruptionBudgetStatus{DesiredHealthy: int32(len(pods))},
+		Name: "understudy-web", Labels: map[string]string{v1alpha1.LabelOwned: "true"},
+		Status: policyv1.PodDisruptionBudgetStatus{DesiredHealthy: int32(len(pods))},
 	}}
 	covered := func(m *decide.Move) {
 		m.Policy, m.Budgets = decide.PolicyOf(understudy, m.Config), []*policyv1.PodDisruptionBudget{guard.Budget}
@@ -62,7 +62,7 @@ func TestNextForBudget(t *testing.T) {
 		unready  = func(m *decide.Move) { m.Pod.Status.Conditions = nil }
 		onHold   = func(m *decide.Move) { m.Policy.Mechanism = v1alpha1.MechanismHold }
 		outdone  = func(m *decide.Move) {
-			m.Policy.Source = &v1alpha1.Understudy{ObjectMeta: metav1.ObjectMeta{Name: "first", UID: "first"}}
+			m.Policy.Source = &v1alpha1.Understudy{Name: "first", UID: "first"}
 		}
 		spent    = []edit{cordoned, requested(v1alpha1.TriggerEarlyStart, time.Hour), inPhase(v1alpha1.HandoverCalledOff, v1alpha1.ReasonUnclaimed, 0)}
 		replaced = []edit{drained, standInAvailable}
@@ -154,8 +154,8 @@ func TestWorkloadSelectorSpansRevisions(t *testing.T) {
 	for kind, dropped := range map[string]string{"Deployment": "pod-template-hash", "Rollout": "rollouts-pod-template-hash", "": ""} {
 		g, all := NewWithT(t), map[string]string{"app": "web", "pod-template-hash": "1", "rollouts-pod-template-hash": "2"}
 		replicaSet := &appsv1.ReplicaSet{
-			ObjectMeta: metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{{Kind: kind, Controller: new(true)}}},
-			Spec:       appsv1.ReplicaSetSpec{Selector: &metav1.LabelSelector{MatchLabels: all}},
+			OwnerReferences: []metav1.OwnerReference{{Kind: kind, Controller: new(true)}},
+			Spec:            appsv1.ReplicaSetSpec{Selector: &metav1.LabelSelector{MatchLabels: all}},
 		}
 		got := decide.WorkloadSelector(replicaSet).MatchLabels
 

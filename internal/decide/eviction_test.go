@@ -197,10 +197,9 @@ func TestWarningsNameTheirPod(t *testing.T) {
 func TestObstacle(t *testing.T) {
 	claim := func(readOnly bool, modes ...corev1.PersistentVolumeAccessMode) edit {
 		return func(m *decide.Move) {
-			m.Workload.ReplicaSet.Spec.Template.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{
-				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data", ReadOnly: readOnly},
-			}}}
-			m.Claims = []*corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "data"}, Spec: corev1.PersistentVolumeClaimSpec{AccessModes: modes}}}
+			m.Workload.ReplicaSet.Spec.Template.Spec.Volumes = []corev1.Volume{{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data", ReadOnly: readOnly}}}
+			m.Claims = []*corev1.PersistentVolumeClaim{{Name: "data", Spec: corev1.PersistentVolumeClaimSpec{AccessModes: modes}}}
 		}
 	}
 	surge := func(value intstr.IntOrString) edit {

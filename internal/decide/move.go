@@ -120,7 +120,7 @@ func (p planner) worthAdopting() bool {
 
 // WorthAdopting is that rule for a stand-in whose Handover may be gone. replicaSet may be nil, and peers are its pods.
 func WorthAdopting(standIn *corev1.Pod, replicaSet *appsv1.ReplicaSet, peers []corev1.Pod, now time.Time) bool {
-	return planner{Move: &Move{Facts: Facts{StandIn: standIn, Workload: Workload{ReplicaSet: replicaSet}}, Peers: peers}, now: now}.worthAdopting()
+	return planner{Move: &Move{StandIn: standIn, Workload: Workload{ReplicaSet: replicaSet}, Peers: peers}, now: now}.worthAdopting()
 }
 
 func (p planner) duplicate() (Step, bool) {

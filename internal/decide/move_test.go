@@ -126,8 +126,8 @@ func TestFinishingAMove(t *testing.T) {
 	otherVersion := func(name string, newerBy time.Duration, available int32) edit {
 		return func(m *decide.Move) {
 			m.ReplicaSets = append(m.ReplicaSets, appsv1.ReplicaSet{
-				ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(m.Workload.ReplicaSet.CreationTimestamp.Add(newerBy))},
-				Status:     appsv1.ReplicaSetStatus{AvailableReplicas: available},
+				Name: name, CreationTimestamp: metav1.NewTime(m.Workload.ReplicaSet.CreationTimestamp.Add(newerBy)),
+				Status: appsv1.ReplicaSetStatus{AvailableReplicas: available},
 			})
 		}
 	}
@@ -275,8 +275,8 @@ func TestRecordOfACompletedMove(t *testing.T) {
 func TestPlacement(t *testing.T) {
 	tainted := func(m *decide.Move) {
 		m.Node = decide.DescribeNode(&corev1.Node{
-			ObjectMeta: metav1.ObjectMeta{Name: "a"},
-			Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: "karpenter.sh/disrupted", Effect: corev1.TaintEffectNoSchedule}}},
+			Name: "a",
+			Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: "karpenter.sh/disrupted", Effect: corev1.TaintEffectNoSchedule}}},
 		}, m.Config)
 	}
 	karpenter := func(m *decide.Move) { m.Karpenter = true }

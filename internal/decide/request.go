@@ -110,12 +110,10 @@ func (f *Facts) Record(request v1alpha1.Request, now time.Time) *v1alpha1.Handov
 	request.ManualCordon = f.Node.ManualCordon && request.Trigger == v1alpha1.TriggerDrain
 	if f.Handover == nil {
 		return &v1alpha1.Handover{
-			ObjectMeta: metav1.ObjectMeta{
-				Namespace:       f.Pod.Namespace,
-				Name:            standin.HandoverName(f.Pod),
-				OwnerReferences: []metav1.OwnerReference{f.Workload.Owner()},
-			},
-			Spec: v1alpha1.HandoverSpec{PodName: f.Pod.Name, PodUID: f.Pod.UID, Request: request},
+			Namespace:       f.Pod.Namespace,
+			Name:            standin.HandoverName(f.Pod),
+			OwnerReferences: []metav1.OwnerReference{f.Workload.Owner()},
+			Spec:            v1alpha1.HandoverSpec{PodName: f.Pod.Name, PodUID: f.Pod.UID, Request: request},
 		}
 	}
 	earlier := f.Handover.Spec.Trigger

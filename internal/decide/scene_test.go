@@ -24,10 +24,10 @@ func before(d time.Duration) time.Time { return noon.Add(-d) }
 func scene(edits ...edit) *decide.Move {
 	config := decide.DefaultConfig()
 	replicaSet := &appsv1.ReplicaSet{
-		ObjectMeta: metav1.ObjectMeta{Name: "web-1", UID: "rs", Annotations: map[string]string{v1alpha1.AnnotationTemplateHash: "hash"}},
-		Spec:       appsv1.ReplicaSetSpec{Replicas: new(int32(1))},
+		Name: "web-1", UID: "rs", Annotations: map[string]string{v1alpha1.AnnotationTemplateHash: "hash"},
+		Spec: appsv1.ReplicaSetSpec{Replicas: new(int32(1))},
 	}
-	move := &decide.Move{Facts: decide.Facts{
+	move := &decide.Move{
 		Config: config,
 		Pod:    scenePod("web-1-orig", "a", "ReplicaSet", "rs", time.Hour),
 		Node:   decide.Node{Name: "a"},
@@ -35,8 +35,8 @@ func scene(edits ...edit) *decide.Move {
 			Ref:        metav1.OwnerReference{Kind: "Deployment", Name: "web", UID: "deployment"},
 			ReplicaSet: replicaSet, Deployment: &appsv1.Deployment{}, Replicas: 1,
 		},
-		Coverage: decide.Coverage{Policy: decide.PolicyOf(&v1alpha1.Understudy{}, config)},
-	}}
+		Policy: decide.PolicyOf(&v1alpha1.Understudy{}, config),
+	}
 	for _, edit := range edits {
 		edit(move)
 	}
@@ -64,11 +64,9 @@ const notReady time.Duration = -1
 
 func scenePod(name, node, ownerKind string, owner types.UID, readyFor time.Duration) *corev1.Pod {
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: "shop", Name: name, UID: types.UID(name), Labels: map[string]string{}, Annotations: map[string]string{},
-			OwnerReferences: []metav1.OwnerReference{{Kind: ownerKind, UID: owner, Controller: new(true)}},
-		},
-		Spec: corev1.PodSpec{NodeName: node},
+		Namespace: "shop", Name: name, UID: types.UID(name), Labels: map[string]string{}, Annotations: map[string]string{},
+		OwnerReferences: []metav1.OwnerReference{{Kind: ownerKind, UID: owner, Controller: new(true)}},
+		Spec:            corev1.PodSpec{NodeName: node},
 	}
 	if readyFor != notReady {
 		pod.Status.Conditions = []corev1.PodCondition{
@@ -80,9 +78,7 @@ func scenePod(name, node, ownerKind string, owner types.UID, readyFor time.Durat
 
 func sceneHandover(name string, trigger v1alpha1.Trigger, age time.Duration) *v1alpha1.Handover {
 	return &v1alpha1.Handover{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: "shop", Name: name, UID: types.UID(name), Generation: 1, OwnerReferences: []metav1.OwnerReference{{UID: "deployment"}},
-		},
+		Namespace: "shop", Name: name, UID: types.UID(name), Generation: 1, OwnerReferences: []metav1.OwnerReference{{UID: "deployment"}},
 		Spec: v1alpha1.HandoverSpec{
 			PodName: "web-1-orig", PodUID: "web-1-orig",
 			Request: v1alpha1.Request{Trigger: trigger, RequestedAt: new(metav1.NewMicroTime(before(age)))},
@@ -95,7 +91,7 @@ func cordoned(m *decide.Move) { m.Node.Draining, m.Node.ManualCordon = true, tru
 
 func nodeEndsIn(d time.Duration) edit {
 	return func(m *decide.Move) {
-		m.Node = decide.DescribeNode(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Spec: corev1.NodeSpec{Taints: []corev1.Taint{
+		m.Node = decide.DescribeNode(&corev1.Node{Name: "a", Spec: corev1.NodeSpec{Taints: []corev1.Taint{
 			{Key: v1alpha1.TaintTerminating, Value: strconv.FormatInt(noon.Add(d).Unix(), 10), Effect: corev1.TaintEffectNoSchedule},
 		}}}, m.Config)
 	}
@@ -168,8 +164,8 @@ func withSibling(trigger v1alpha1.Trigger, age time.Duration, status v1alpha1.Ha
 func underBudget(allowed, desired int32) edit {
 	return func(m *decide.Move) {
 		m.Budgets = append(m.Budgets, &policyv1.PodDisruptionBudget{
-			ObjectMeta: metav1.ObjectMeta{Name: "web"},
-			Status:     policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: allowed, DesiredHealthy: desired},
+			Name:   "web",
+			Status: policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: allowed, DesiredHealthy: desired},
 		})
 	}
 }

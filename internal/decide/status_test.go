@@ -90,10 +90,10 @@ func TestConditions(t *testing.T) {
 			spec{Selector: all}, "", tally{Workloads: 2, Protected: 1, Obstacles: listing("NoOverlap")}, "Idle hold Hold Supported NothingInTheWay",
 		},
 		"no deadline": {
-			spec{TargetRef: target, Settings: v1alpha1.Settings{ReadinessDeadlineSeconds: new(int32)}}, "", well, "Idle hold Hold Supported !BelowMinimum",
+			spec{TargetRef: target, ReadinessDeadlineSeconds: new(int32)}, "", well, "Idle hold Hold Supported !BelowMinimum",
 		},
 		"mode off": {
-			spec{Selector: all, Settings: v1alpha1.Settings{HostageMode: "off"}}, "", tally{Workloads: 1, Outage: down}, "Idle hold !ModeOff Supported NothingInTheWay",
+			spec{Selector: all, HostageMode: "off"}, "", tally{Workloads: 1, Outage: down}, "Idle hold !ModeOff Supported NothingInTheWay",
 		},
 		"our budget, no webhook": {
 			spec{TargetRef: target}, "false", tally{Workloads: 1, Protected: 1, BehindBudget: 1, Outage: down}, "Idle budget Budget Supported NothingInTheWay",
@@ -102,9 +102,9 @@ func TestConditions(t *testing.T) {
 		"a budget with no target":  {spec{Selector: all}, "false", well, "Idle hold Hold Supported !BudgetNeedsTargetRef"},
 		"an unreadable mechanism":  {spec{TargetRef: target}, "budget", well, "Idle hold Hold Supported !MechanismUnreadable"},
 		"a deadline over the cap": {
-			spec{TargetRef: target, Settings: v1alpha1.Settings{ReadinessDeadlineSeconds: new(int32(3601))}}, "", well, "Idle hold Hold Supported !HoldCapped",
+			spec{TargetRef: target, ReadinessDeadlineSeconds: new(int32(3601))}, "", well, "Idle hold Hold Supported !HoldCapped",
 		},
-		"a pin over the cap": {spec{Settings: v1alpha1.Settings{Pin: &v1alpha1.Pin{MaxSeconds: 86401}}}, "", tally{}, "Idle hold PinsOnly PinsOnly !PinCapped"},
+		"a pin over the cap": {spec{Pin: &v1alpha1.Pin{MaxSeconds: 86401}}, "", tally{}, "Idle hold PinsOnly PinsOnly !PinCapped"},
 		"a stuck move, before any warning": {
 			spec{TargetRef: target}, "",
 			tally{Workloads: 1, Protected: 1, Stuck: listing("Unschedulable"), Warnings: listing("TwoBudgets"), Activity: decide.Activity{Phase: "Surging"}},

@@ -17,7 +17,7 @@ import (
 func withMinAvailable(name, value string) edit {
 	return func(m *decide.Move) {
 		m.Budgets = append(m.Budgets, &policyv1.PodDisruptionBudget{
-			ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.Parse(value))},
+			Name: name, Spec: policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.Parse(value))},
 		})
 	}
 }
@@ -32,7 +32,7 @@ func inTemplate(change func(*corev1.PodSpec)) edit {
 }
 
 func nodeInZone(name, zone string, changes ...func(*corev1.Node)) corev1.Node {
-	node := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelTopologyZone: zone}}}
+	node := corev1.Node{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelTopologyZone: zone}}
 	for _, change := range changes {
 		change(&node)
 	}

@@ -117,7 +117,7 @@ func (g Gatherer) Workload(ctx context.Context, namespace string, controller met
 	if controller.Kind != kube.KindReplicaSet {
 		return workload, nil
 	}
-	replicaSet, err := owner[appsv1.ReplicaSet](ctx, g, namespace, controller.Name)
+	replicaSet, err := g.owner[appsv1.ReplicaSet](ctx, namespace, controller.Name)
 	if replicaSet == nil || replicaSet.UID != controller.UID {
 		return workload, err
 	}
@@ -126,7 +126,7 @@ func (g Gatherer) Workload(ctx context.Context, namespace string, controller met
 		workload.Ref = ref
 	}
 	if workload.Ref.Kind == kube.KindDeployment {
-		if workload.Deployment, err = owner[appsv1.Deployment](ctx, g, namespace, workload.Ref.Name); workload.Deployment != nil {
+		if workload.Deployment, err = g.owner[appsv1.Deployment](ctx, namespace, workload.Ref.Name); workload.Deployment != nil {
 			workload.Replicas = ptr.Deref(workload.Deployment.Spec.Replicas, 1)
 		}
 		return workload, err
@@ -141,7 +141,7 @@ func (g Gatherer) Workload(ctx context.Context, namespace string, controller met
 }
 
 // owner gets an object that a pod shows to exist, even if it was made since the cache last heard.
-func owner[T any, P kube.Pointer[T]](ctx context.Context, g Gatherer, namespace, name string) (P, error) {
+func (g Gatherer) owner[T any, P kube.Pointer[T]](ctx context.Context, namespace, name string) (P, error) {
 	found, err := Get[T, P](ctx, g.Reader, namespace, name)
 	if found != nil || err != nil || g.API == nil {
 		return found, err

@@ -15,7 +15,7 @@ import (
 // The annotations go on the Eviction, where the webhook can read them.
 func Evict(ctx context.Context, c client.Client, pod *corev1.Pod, annotations map[string]string, options ...client.SubResourceCreateOption) error {
 	eviction := &policyv1.Eviction{
-		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, Annotations: annotations},
+		Namespace: pod.Namespace, Name: pod.Name, Annotations: annotations,
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
 	}
 	return c.SubResource("eviction").Create(ctx, pod.DeepCopy(), eviction, options...)

@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/gomega"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	policyclient "k8s.io/client-go/kubernetes/typed/policy/v1"
 	"k8s.io/client-go/rest"
 )
@@ -37,7 +36,7 @@ func TestOnlyFlowControlHasAnEvictionRetried(t *testing.T) {
 			policy := policyclient.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1, WrapTransport: EvictOnce})
 
 			err := policy.RESTClient().Post().AbsPath("/api/v1/namespaces/shop/pods/web/eviction").
-				Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: "web"}}).Do(t.Context()).Error()
+				Body(&policyv1.Eviction{Name: "web"}).Do(t.Context()).Error()
 
 			g.Expect(err).To(MatchError(apierrors.IsTooManyRequests, "be a 429"))
 			g.Expect(requests.Load()).To(BeEquivalentTo(c.requests))

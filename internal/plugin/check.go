@@ -62,7 +62,7 @@ func (s *session) check(ctx context.Context, options checkOptions) error {
 		return err
 	}
 	if options.format.forPrograms() {
-		err = encode(s.Out, options.format, forecast)
+		err = options.format.encode(s.Out, forecast)
 	} else {
 		s.printForecast(forecast, scope, options.format.value == formatWide)
 	}

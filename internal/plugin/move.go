@@ -80,7 +80,7 @@ func (s *session) move(ctx context.Context, name string, options moveOptions) er
 		handover = handover.DeepCopy()
 		handover.ManagedFields = nil
 		handover.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kube.KindHandover))
-		if err := encode(s.Out, options.format, handover); err != nil {
+		if err := options.format.encode(s.Out, handover); err != nil {
 			return err
 		}
 	}
@@ -113,8 +113,8 @@ func (s *session) request(ctx context.Context, c client.Client, key client.Objec
 		s.warn("Understudy's webhook does not answer. If the operator is down, the move starts when it is back.")
 	}
 	handover := &v1alpha1.Handover{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, GenerateName: "move-"},
-		Spec:       v1alpha1.HandoverSpec{PodName: pod.Name, PodUID: pod.UID, Request: v1alpha1.Request{Reason: reason}},
+		Namespace: pod.Namespace, GenerateName: "move-",
+		Spec: v1alpha1.HandoverSpec{PodName: pod.Name, PodUID: pod.UID, Request: v1alpha1.Request{Reason: reason}},
 	}
 	if err := c.Create(ctx, handover); err != nil {
 		return nil, err

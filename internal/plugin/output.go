@@ -48,7 +48,7 @@ func (f *format) Set(text string) error {
 
 func (f *format) forPrograms() bool { return f.value == formatJSON || f.value == formatYAML }
 
-func encode[T any](out io.Writer, f *format, value T) error {
+func (f *format) encode[T any](out io.Writer, value T) error {
 	encoded, err := json.MarshalIndent(value, "", "  ")
 	if encoded = append(encoded, '\n'); err == nil && f.value == formatYAML {
 		encoded, err = yaml.JSONToYAML(encoded)

@@ -47,7 +47,7 @@ func (s *session) plan(ctx context.Context, args []string, format *format) error
 		for i := range rotations {
 			plans[i] = namedPlan{rotations[i].Name, rotations[i].Status}
 		}
-		return encode(s.Out, format, plans)
+		return format.encode(s.Out, plans)
 	}
 	if len(rotations) == 0 {
 		s.say("There is no NodeRotation.")

@@ -123,7 +123,7 @@ func (s *session) release(ctx context.Context, switches []offSwitch, undo bool) 
 }
 
 func (s *session) flip(ctx context.Context, c client.Writer, target offSwitch, namespace string, operators, undo bool) error {
-	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: target.name}}
+	object := &metav1.PartialObjectMetadata{Name: target.name}
 	object.SetGroupVersionKind(target.kind.GroupVersionKind)
 	again := []string{"understudy", "release", target.kind.names[0], target.name, "--undo"}
 	if target.kind.GroupVersionKind == podKind {

@@ -46,7 +46,7 @@ func (s *session) status(ctx context.Context, allNamespaces bool, format *format
 		return err
 	}
 	if format.forPrograms() {
-		return encode(s.Out, format, status)
+		return format.encode(s.Out, status)
 	}
 	s.printInstallation(status.Installation)
 	s.printWorkloads(status, namespace)

@@ -26,7 +26,7 @@ func webhookFor(namespaceLabels map[string]string) admissionv1.ValidatingWebhook
 }
 
 func namespace(name string, set map[string]string) *corev1.Namespace {
-	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: set}}
+	return &corev1.Namespace{Name: name, Labels: set}
 }
 
 var (
@@ -132,8 +132,8 @@ func TestMixedVersions(t *testing.T) {
 	former := map[string]string{"app.kubernetes.io/name": "understudy"}
 	pod := func(deployment, replicaSet types.UID, set map[string]string, ready corev1.ConditionStatus) neighbour {
 		return neighbour{workload: deployment, pod: &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: config.Namespace, Labels: set, OwnerReferences: []metav1.OwnerReference{{UID: replicaSet, Controller: new(true)}}},
-			Status:     corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}},
+			Namespace: config.Namespace, Labels: set, OwnerReferences: []metav1.OwnerReference{{UID: replicaSet, Controller: new(true)}},
+			Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}},
 		}}
 	}
 	terminating := pod("manager", "old", former, "True")

@@ -45,8 +45,8 @@ func TestOnlyAnothersRefusalLetsANodeGoFromUnderAPod(t *testing.T) {
 func TestAResidentKeepsItsNodeOnlyWhilePinned(t *testing.T) {
 	g := NewWithT(t)
 	facts := &decide.Facts{Config: decide.DefaultConfig(), Pod: &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.AnnotationPinnedAt: monday.Format(time.RFC3339)}},
-		Spec:       corev1.PodSpec{NodeName: "a"},
+		Annotations: map[string]string{v1alpha1.AnnotationPinnedAt: monday.Format(time.RFC3339)},
+		Spec:        corev1.PodSpec{NodeName: "a"},
 	}}
 	g.Expect(TreatResident(facts, monday)).To(BeZero())
 	facts.PinFor = time.Hour
@@ -62,7 +62,7 @@ func TestALateCordonRestartsTheClock(t *testing.T) {
 
 func TestOnlyANodeWithNoFurtherTaintReceivesPods(t *testing.T) {
 	pool := corev1.Taint{Key: "pool", Value: "spot", Effect: corev1.TaintEffectNoSchedule}
-	from := &corev1.Node{ObjectMeta: metav1.ObjectMeta{UID: "from"}, Spec: corev1.NodeSpec{Taints: []corev1.Taint{pool}}}
+	from := &corev1.Node{UID: "from", Spec: corev1.NodeSpec{Taints: []corev1.Taint{pool}}}
 	for name, c := range map[string]struct {
 		taints   []corev1.Taint
 		receives bool

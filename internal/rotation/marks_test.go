@@ -6,7 +6,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 )
 
@@ -14,8 +13,8 @@ func TestAnyMarksCanBeUndone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := NewWithT(t)
 		original := &corev1.Node{
-			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"team": "shop"}},
-			Spec:       corev1.NodeSpec{Unschedulable: rapid.Bool().Draw(t, "cordoned")},
+			Annotations: map[string]string{"team": "shop"},
+			Spec:        corev1.NodeSpec{Unschedulable: rapid.Bool().Draw(t, "cordoned")},
 		}
 		node := original
 		for _, stage := range rapid.SliceOf(rapid.SampledFrom([]Stage{"", Draining, Drained})).Draw(t, "stages") {

@@ -52,16 +52,14 @@ func Build(handover *v1alpha1.Handover, replicaSet *appsv1.ReplicaSet, avoidNode
 		controller = controllerRef(workload.APIVersion, workload.Kind, &metav1.ObjectMeta{Name: workload.Name, UID: workload.UID})
 	}
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace:       handover.Namespace,
-			Name:            Name(handover),
-			GenerateName:    replicaSet.Name + "-", // Istio looks at the controller only when this is set.
-			Labels:          template.Labels,
-			Annotations:     template.Annotations,
-			Finalizers:      template.Finalizers,
-			OwnerReferences: []metav1.OwnerReference{controller},
-		},
-		Spec: template.Spec,
+		Namespace:       handover.Namespace,
+		Name:            Name(handover),
+		GenerateName:    replicaSet.Name + "-", // Istio looks at the controller only when this is set.
+		Labels:          template.Labels,
+		Annotations:     template.Annotations,
+		Finalizers:      template.Finalizers,
+		OwnerReferences: []metav1.OwnerReference{controller},
+		Spec:            template.Spec,
 	}
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelHandover, handover.Name)
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationTemplateHash, TemplateHash(&replicaSet.Spec.Template))

@@ -15,13 +15,13 @@ import (
 	"understudy.sh/understudy/internal/standin"
 )
 
-var handover = &v1alpha1.Handover{ObjectMeta: metav1.ObjectMeta{Name: "move", UID: "handover"}, Spec: v1alpha1.HandoverSpec{PodName: "web-1-abcde"}}
+var handover = &v1alpha1.Handover{Name: "move", UID: "handover", Spec: v1alpha1.HandoverSpec{PodName: "web-1-abcde"}}
 
 func TestNamesAreValidForAnyPod(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringMatching(`[a-z0-9]{1,70}([-.][a-z0-9]{1,20}){0,8}`).Draw(t, "pod")
 		for _, derived := range []string{
-			standin.HandoverName(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}}),
+			standin.HandoverName(&corev1.Pod{Name: name}),
 			standin.Name(&v1alpha1.Handover{Spec: v1alpha1.HandoverSpec{PodName: name}}),
 		} {
 			if problems := append(validation.IsDNS1123Subdomain(derived), validation.IsValidLabelValue(derived)...); len(problems) > 0 {
@@ -45,7 +45,7 @@ func TestTheBanRemovesOneNodeAndAddsNone(t *testing.T) {
 		}
 		standIn := standin.Build(handover, replicaSet, "a")
 		for _, name := range []string{"a", "b", "c"} {
-			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"zone": name}}}
+			node := &corev1.Node{Name: name, Labels: map[string]string{"zone": name}}
 			fitted, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: template.Spec}).Match(node)
 			if fits, _ := nodeaffinity.GetRequiredNodeAffinity(standIn).Match(node); fits != (fitted && name != "a") {
 				t.Fatalf("node %s: the template fits: %t, the stand-in: %t", name, fitted, fits)
@@ -56,7 +56,7 @@ func TestTheBanRemovesOneNodeAndAddsNone(t *testing.T) {
 
 func TestWhoControlsAStandIn(t *testing.T) {
 	g := NewWithT(t)
-	replicaSet := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Name: "web-1", UID: "rs"}}
+	replicaSet := &appsv1.ReplicaSet{Name: "web-1", UID: "rs"}
 	controlledBy := func(kind string) OmegaMatcher {
 		return HaveField("OwnerReferences", ConsistOf(And(HaveField("Kind", kind), HaveField("BlockOwnerDeletion", BeNil()))))
 	}

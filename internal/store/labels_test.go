@@ -23,8 +23,8 @@ func TestALookUpFindsOneBudgetAmongThousandsThatShareLabels(t *testing.T) {
 			for i := range 2000 {
 				workload := fmt.Sprint("shop-", i)
 				budget := &policyv1.PodDisruptionBudget{
-					ObjectMeta: metav1.ObjectMeta{Name: "understudy-" + workload},
-					Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: labelsOf(workload)}},
+					Name: "understudy-" + workload,
+					Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: labelsOf(workload)}},
 				}
 				for _, key := range store.Keys(budget) {
 					filed[key] = append(filed[key], budget.Name)

@@ -6,7 +6,6 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
@@ -16,7 +15,7 @@ import (
 
 func TestAPatchOfATrimmedObjectLeavesTheRestAlone(t *testing.T) {
 	g := NewWithT(t)
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.AnnotationMarkedBy: "move", "team": "shop"}}}
+	pod := &corev1.Pod{Annotations: map[string]string{v1alpha1.AnnotationMarkedBy: "move", "team": "shop"}}
 	g.Expect(store.Trim(pod)).NotTo(HaveField("Annotations", HaveKey("team")))
 
 	changed := pod.DeepCopy()
@@ -26,7 +25,7 @@ func TestAPatchOfATrimmedObjectLeavesTheRestAlone(t *testing.T) {
 
 func TestTrimmingTwiceKeepsTheHashOfTheWholeTemplate(t *testing.T) {
 	g := NewWithT(t)
-	replicaSet := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"understudy.sh/trimmed": "says a tenant"}}}
+	replicaSet := &appsv1.ReplicaSet{Annotations: map[string]string{"understudy.sh/trimmed": "says a tenant"}}
 	replicaSet.Spec.Template.Spec.Containers = []corev1.Container{{Image: "web:1"}}
 	whole := standin.TemplateHash(&replicaSet.Spec.Template)
 

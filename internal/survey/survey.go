@@ -173,10 +173,11 @@ func (s *Survey) addEmptyWorkloads(ctx context.Context) error {
 	}
 	for _, replicaSet := range current {
 		template := &replicaSet.Spec.Template
-		pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
+		pod := &corev1.Pod{
 			Namespace: replicaSet.Namespace, Labels: template.Labels, Annotations: template.Annotations,
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(replicaSet, appsv1.SchemeGroupVersion.WithKind(kube.KindReplicaSet))},
-		}}
+			Spec:            template.Spec,
+		}
 		if _, err := s.addGroup(ctx, pod); err != nil {
 			return err
 		}

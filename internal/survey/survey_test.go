@@ -27,11 +27,11 @@ type shop struct {
 	now     time.Time
 }
 
-var namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}
+var namespace = &corev1.Namespace{Name: "shop"}
 
 func newShop() *shop {
 	s := &shop{now: time.Unix(1e9, 0)}
-	s.Add(namespace, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}})
+	s.Add(namespace, &corev1.Node{Name: "a"})
 	return s
 }
 
@@ -47,7 +47,7 @@ func (s *shop) revision(app string, number, pods int) (*appsv1.ReplicaSet, []*co
 	replicaSet := &appsv1.ReplicaSet{ObjectMeta: named(fmt.Sprint(app, "-", number), app, "Deployment", app)}
 	replicaSet.CreationTimestamp = metav1.Unix(int64(number), 0)
 	replicaSet.Spec.Replicas, replicaSet.Spec.Template.Labels = new(int32(pods)), replicaSet.Labels
-	s.Add(replicaSet, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name, Name: app}})
+	s.Add(replicaSet, &appsv1.Deployment{Namespace: namespace.Name, Name: app})
 	return replicaSet, s.pods(app, "ReplicaSet", replicaSet.Name, pods)
 }
 
@@ -67,7 +67,7 @@ func (s *shop) cover(source client.Object, name string) {
 }
 
 func (s *shop) understudy(name string, spec v1alpha1.UnderstudySpec) {
-	s.cover(&v1alpha1.Understudy{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name}, Spec: spec}, name)
+	s.cover(&v1alpha1.Understudy{Namespace: namespace.Name, Spec: spec}, name)
 }
 
 func (s *shop) count(tb testing.TB) survey.Result {

@@ -61,7 +61,7 @@ type counter struct {
 // Count tallies the namespace for some Understudies and ClusterUnderstudies.
 func (s *Survey) Count(sources []client.Object, webhook probe.State, now time.Time) Result {
 	c := counter{
-		Survey: s, Result: Result{Tallies: make(map[types.UID]*decide.Tally, len(sources)), Standings: map[Standing]int{}},
+		Survey: s, Tallies: make(map[types.UID]*decide.Tally, len(sources)), Standings: map[Standing]int{},
 		webhook:     webhook.FaultIn(s.namespace),
 		assessments: map[claim]*assessment{}, movesOf: map[string][]v1alpha1.Handover{}, originals: map[types.UID]*assessment{},
 	}

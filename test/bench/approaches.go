@@ -10,8 +10,6 @@ import (
 	"strings"
 	"syscall"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/test/cluster"
 )
@@ -41,8 +39,8 @@ func understudy(name string, settle *int32) approach {
 
 func newUnderstudy(namespace, name string) *v1alpha1.Understudy {
 	return &v1alpha1.Understudy{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
-		Spec:       v1alpha1.UnderstudySpec{TargetRef: &v1alpha1.TargetRef{Name: name}},
+		Namespace: namespace, Name: name,
+		Spec: v1alpha1.UnderstudySpec{TargetRef: &v1alpha1.TargetRef{Name: name}},
 	}
 }
 

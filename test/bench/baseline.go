@@ -37,7 +37,7 @@ func startBaseline(ctx context.Context, f *fleet) error {
 	go (&scaler{tool, f.namespace, map[types.UID]bool{}}).run(ctx, nodes.ResultChan(), pods.ResultChan())
 	return each(f.size, func(i int) error {
 		return f.Client.Create(ctx, &policyv1.PodDisruptionBudget{
-			ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: workloadName(i)},
+			Namespace: f.namespace, Name: workloadName(i),
 			Spec: policyv1.PodDisruptionBudgetSpec{
 				MinAvailable: new(intstr.FromInt32(1)),
 				Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{cluster.LabelApp: workloadName(i)}},
@@ -86,6 +86,6 @@ func (s *scaler) surge(ctx context.Context, node string) {
 }
 
 func (s *scaler) scale(ctx context.Context, pod *corev1.Pod, replicas int) {
-	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Labels[cluster.LabelApp]}}
+	deployment := &appsv1.Deployment{Namespace: pod.Namespace, Name: pod.Labels[cluster.LabelApp]}
 	_ = s.client.Patch(ctx, deployment, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas)))
 }

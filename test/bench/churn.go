@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,7 +17,7 @@ import (
 func (s *sheet) measureChurn(ctx context.Context) {
 	existing := func(n int) *corev1.Pod {
 		i := n % s.workloads
-		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace(i), Name: podName(i, n%podsPerWorkload)}}
+		return &corev1.Pod{Namespace: s.namespace(i), Name: podName(i, n%podsPerWorkload)}
 	}
 	s.note("Operator's CPU for each pod update, µs", func() (float64, error) {
 		return s.cpuForEach(4000, func(n int) error {
@@ -53,9 +52,10 @@ func (s *sheet) replicate(ctx context.Context, pod *corev1.Pod) error {
 	if err := s.Client.Get(ctx, client.ObjectKeyFromObject(pod), pod); err != nil {
 		return err
 	}
-	replica := &corev1.Pod{Spec: pod.Spec, ObjectMeta: metav1.ObjectMeta{
+	replica := &corev1.Pod{
 		Namespace: pod.Namespace, GenerateName: pod.Name + "-", Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences,
-	}}
+		Spec: pod.Spec,
+	}
 	if err := s.Client.Create(ctx, replica); err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -61,7 +60,7 @@ func until(ctx context.Context, interval time.Duration, done func() (bool, error
 }
 
 func (f *fleet) deploy(ctx context.Context, protection approach) (err error) {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "bench-"}}
+	namespace := &corev1.Namespace{GenerateName: "bench-"}
 	if err := f.AddNamespace(ctx, namespace); err != nil {
 		return err
 	}
@@ -169,7 +168,7 @@ func (f *fleet) drain(ctx context.Context, with drainWith) (result outcome, err 
 	}
 	for _, name := range f.busy {
 		uncordon := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"unschedulable": null}}`))
-		err = errors.Join(err, f.Client.Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}, uncordon))
+		err = errors.Join(err, f.Client.Patch(ctx, &corev1.Node{Name: name}, uncordon))
 	}
 	f.busy, f.spare = f.spare, f.busy
 	return result, err

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -74,7 +73,7 @@ func footprint(ctx context.Context) error {
 }
 
 func (s *sheet) measureFleetDefault(ctx context.Context) {
-	fleet := &v1alpha1.ClusterUnderstudy{ObjectMeta: metav1.ObjectMeta{Name: "fleet"}}
+	fleet := &v1alpha1.ClusterUnderstudy{Name: "fleet"}
 	patch := func(spec string) func() error {
 		return func() error {
 			return s.Client.Patch(ctx, fleet, client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`)))

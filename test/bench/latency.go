@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"understudy.sh/understudy/test/cluster"
 	"understudy.sh/understudy/test/watcher"
@@ -45,7 +44,7 @@ func reaction(ctx context.Context) error {
 		defer f.watch.Stop()
 		var bare, created, leaving series
 		for i := range f.size {
-			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, GenerateName: "bare-"}, Spec: cluster.NewDeployment("", "").Spec.Template.Spec}
+			pod := &corev1.Pod{Namespace: f.namespace, GenerateName: "bare-", Spec: cluster.NewDeployment("", "").Spec.Template.Spec}
 			start := time.Now()
 			if err := f.Client.Create(ctx, pod); err != nil {
 				return err

@@ -106,6 +106,6 @@ func (l *lab) splitWebhooks(ctx context.Context, namespace string, server *httpt
 		URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
 	}
 	return errors.Join(l.Client.Update(ctx, configuration), l.Client.Create(ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: "allow"}, Webhooks: []admissionregistrationv1.ValidatingWebhook{*other},
+		Name: "allow", Webhooks: []admissionregistrationv1.ValidatingWebhook{*other},
 	}))
 }

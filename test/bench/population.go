@@ -43,8 +43,8 @@ func (p population) namespace(workload int) string { return fmt.Sprint("team-", 
 func (p population) create(ctx context.Context, l *lab) error {
 	return errors.Join(
 		each(p.namespaces, func(i int) error {
-			return errors.Join(l.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.namespace(i)}}),
-				client.IgnoreAlreadyExists(l.Client.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace(i), Name: "default"}})))
+			return errors.Join(l.Client.Create(ctx, &corev1.Namespace{Name: p.namespace(i)}),
+				client.IgnoreAlreadyExists(l.Client.Create(ctx, &corev1.ServiceAccount{Namespace: p.namespace(i), Name: "default"})))
 		}),
 		each(p.workloads*podsPerWorkload/podsPerNode, func(i int) error {
 			node := cluster.NewNode(fmt.Sprint("node-", i), nil)
@@ -103,7 +103,7 @@ func realistic(template *corev1.PodTemplateSpec, i int) {
 	template.Spec.Containers = nil
 	for _, name := range []string{"app", "proxy"} {
 		size := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi")}
-		probe := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromInt32(8080)}}}
+		probe := &corev1.Probe{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromInt32(8080)}}
 		container := corev1.Container{
 			Name: name, Image: "registry.example/team/" + name + ":1.42.7", Resources: corev1.ResourceRequirements{Requests: size, Limits: size},
 			ReadinessProbe: probe, LivenessProbe: probe, VolumeMounts: []corev1.VolumeMount{{Name: "config", MountPath: "/etc/" + name}},
@@ -113,7 +113,7 @@ func realistic(template *corev1.PodTemplateSpec, i int) {
 		}
 		template.Spec.Containers = append(template.Spec.Containers, container)
 	}
-	template.Spec.Volumes = []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+	template.Spec.Volumes = []corev1.Volume{{Name: "config", EmptyDir: &corev1.EmptyDirVolumeSource{}}}
 }
 
 func running(pod *corev1.Pod) {

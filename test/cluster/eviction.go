@@ -36,8 +36,8 @@ type Answer struct {
 // Evict asks for a pod's eviction, exactly once.
 func (c *Connection) Evict(ctx context.Context, pod client.ObjectKey, how Eviction) Answer {
 	eviction := policyv1.Eviction{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, Annotations: how.Annotations},
+		APIVersion: "policy/v1", Kind: "Eviction",
+		Namespace: pod.Namespace, Name: pod.Name, Annotations: how.Annotations,
 	}
 	request := c.Clientset.CoreV1().RESTClient().Post().
 		Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").

@@ -32,10 +32,10 @@ func (c *Connection) AddNamespace(ctx context.Context, namespace *corev1.Namespa
 
 // NewNode describes a simulated node. Unless its status says otherwise, it has room for any number of pods.
 func NewNode(name string, labels map[string]string) *corev1.Node {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+	node := &corev1.Node{
 		Name:   name,
 		Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"},
-	}}
+	}
 	maps.Copy(node.Labels, labels)
 	return node
 }

@@ -19,7 +19,7 @@ const LabelApp = "app"
 // NewDeployment describes a Deployment of one simulated pod.
 func NewDeployment(namespace, name string) *appsv1.Deployment {
 	return &appsv1.Deployment{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Namespace: namespace, Name: name,
 		Spec: appsv1.DeploymentSpec{
 			Replicas: new(int32(1)),
 			Selector: &metav1.LabelSelector{MatchLabels: map[string]string{LabelApp: name}},
@@ -34,8 +34,8 @@ func NewDeployment(namespace, name string) *appsv1.Deployment {
 // NewService describes the Service of the workload with that name.
 func NewService(namespace, name string) *corev1.Service {
 	return &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
-		Spec:       corev1.ServiceSpec{Selector: map[string]string{LabelApp: name}, Ports: []corev1.ServicePort{{Port: 80}}},
+		Namespace: namespace, Name: name,
+		Spec: corev1.ServiceSpec{Selector: map[string]string{LabelApp: name}, Ports: []corev1.ServicePort{{Port: 80}}},
 	}
 }
 
@@ -58,7 +58,7 @@ func (c *Connection) Place(ctx context.Context, workload client.ObjectKey, repli
 	for i := range pods.Items {
 		pod := &pods.Items[i]
 		pod.Spec.NodeName = nodes[i%len(nodes)]
-		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: pod.Spec.NodeName}}
+		binding := &corev1.Binding{Name: pod.Name, Target: corev1.ObjectReference{Name: pod.Spec.NodeName}}
 		if err := c.Clientset.CoreV1().Pods(pod.Namespace).Bind(ctx, binding, metav1.CreateOptions{}); err != nil {
 			return nil, err
 		}
@@ -73,7 +73,7 @@ func (c *Connection) Place(ctx context.Context, workload client.ObjectKey, repli
 
 // LabelNodes adds labels to nodes.
 func (c *Connection) LabelNodes(ctx context.Context, labels map[string]string, nodes ...string) error {
-	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Labels: labels}})
+	patch, err := json.Marshal(metav1.PartialObjectMetadata{Labels: labels})
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -48,7 +47,7 @@ type outcome struct {
 }
 
 func (t *trial) run(ctx context.Context) (outcome, error) {
-	if err := t.AddNamespace(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: t.namespace}}); err != nil {
+	if err := t.AddNamespace(ctx, &corev1.Namespace{Name: t.namespace}); err != nil {
 		return outcome{}, err
 	}
 	watch, err := watcher.Start(ctx, t.Connection, t.namespace)

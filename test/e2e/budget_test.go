@@ -11,7 +11,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/test/e2e/rig"
@@ -54,8 +53,8 @@ var _ = Describe("The legacy-budget overlay", Ordered, func() {
 		var failsafe batchv1.CronJob
 		Expect(lab.Client.Get(ctx, client.ObjectKey{Namespace: rig.OperatorNamespace, Name: "understudy-failsafe"}, &failsafe)).To(Succeed())
 		job := &batchv1.Job{
-			ObjectMeta: metav1.ObjectMeta{Namespace: failsafe.Namespace, GenerateName: "impatient-failsafe-", Labels: failsafe.Labels},
-			Spec:       failsafe.Spec.JobTemplate.Spec,
+			Namespace: failsafe.Namespace, GenerateName: "impatient-failsafe-", Labels: failsafe.Labels,
+			Spec: failsafe.Spec.JobTemplate.Spec,
 		}
 		container := &job.Spec.Template.Spec.Containers[0]
 		container.Env = append(container.Env, corev1.EnvVar{Name: "UNDERSTUDY_STALE_AFTER", Value: staleAfter.String()})

@@ -23,7 +23,7 @@ var _ = It("Rotating the node of the leader and a one-replica Deployment loses n
 
 	// The node is overdue, and stays in the cluster for the other specs.
 	hostname := v1alpha1.LabelValue(node(ctx).Labels[corev1.LabelHostname])
-	rotation := &v1alpha1.NodeRotation{ObjectMeta: metav1.ObjectMeta{GenerateName: "e2e-"}, Spec: v1alpha1.NodeRotationSpec{
+	rotation := &v1alpha1.NodeRotation{GenerateName: "e2e-", Spec: v1alpha1.NodeRotationSpec{
 		NodeSelector: v1alpha1.LabelSelector{MatchLabels: map[string]v1alpha1.LabelValue{corev1.LabelHostname: hostname}},
 		Lifetime:     metav1.Duration{Duration: time.Minute + time.Second},
 		DrainTimeout: metav1.Duration{Duration: time.Minute},

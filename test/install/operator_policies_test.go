@@ -51,8 +51,8 @@ func controller(apiVersion, kind string) *metav1.OwnerReference {
 
 func newPod(namespace string, labels map[string]string) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "web-", Labels: labels},
-		Spec:       cluster.NewDeployment(namespace, "web").Spec.Template.Spec,
+		Namespace: namespace, GenerateName: "web-", Labels: labels,
+		Spec: cluster.NewDeployment(namespace, "web").Spec.Template.Spec,
 	}
 }
 
@@ -106,7 +106,7 @@ var _ = Describe("The policies confine the operator", func() {
 	})
 
 	DescribeTable("on nodes: it may", func(ctx SpecContext, change string, outcome types.GomegaMatcher) {
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
+		node := &corev1.Node{Name: namespace}
 		Expect(installed.Client.Create(ctx, node)).To(Succeed())
 		DeferCleanup(func(ctx SpecContext) error { return installed.Client.Delete(ctx, node) })
 		expectOutcome(ctx, outcome, patch(ctx, operator, node, change))
@@ -119,10 +119,10 @@ var _ = Describe("The policies confine the operator", func() {
 
 	DescribeTable("on budgets:", func(ctx SpecContext, user string) {
 		writer, refused := dryRunAs(user), refusedBy("understudy-budgets")
-		ours := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{
+		ours := &policyv1.PodDisruptionBudget{
 			Namespace: namespace, Name: "ours", Labels: map[string]string{v1alpha1.LabelOwned: "true"},
-		}}
-		theirs := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "theirs"}}
+		}
+		theirs := &policyv1.PodDisruptionBudget{Namespace: namespace, Name: "theirs"}
 		expectOutcome(ctx, refused, func() error { return writer.Create(ctx, theirs.DeepCopy()) })
 		Expect(writer.Create(ctx, ours.DeepCopy())).To(Succeed())
 

@@ -12,7 +12,6 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -50,7 +49,7 @@ func as(user string, groups ...string) client.Client {
 
 func newNamespace(ctx context.Context) string {
 	GinkgoHelper()
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "tenant-"}}
+	namespace := &corev1.Namespace{GenerateName: "tenant-"}
 	Expect(installed.Client.Create(ctx, namespace)).To(Succeed())
 	Eventually(ctx, func() error {
 		return installed.Client.Get(ctx, client.ObjectKey{Namespace: namespace.Name, Name: "default"}, &corev1.ServiceAccount{})
@@ -63,8 +62,8 @@ func grant(ctx context.Context, namespace, kind, role string) {
 	GinkgoHelper()
 	const user = "tenant"
 	Expect(installed.Client.Create(ctx, &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: user + "-"},
-		RoleRef:    rbacv1.RoleRef{Kind: kind, Name: role},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
+		Namespace: namespace, GenerateName: user + "-",
+		RoleRef:  rbacv1.RoleRef{Kind: kind, Name: role},
+		Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
 	})).To(Succeed())
 }

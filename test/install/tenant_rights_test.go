@@ -27,17 +27,17 @@ var _ = Describe("A tenant", func() {
 	BeforeEach(func(ctx SpecContext) { tenant, namespace = client.NewDryRunClient(as("tenant")), newNamespace(ctx) })
 
 	move := func(namespace, pod string) *v1alpha1.Handover {
-		return &v1alpha1.Handover{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "move"}, Spec: v1alpha1.HandoverSpec{PodName: pod}}
+		return &v1alpha1.Handover{Namespace: namespace, Name: "move", Spec: v1alpha1.HandoverSpec{PodName: pod}}
 	}
 	protect := func(namespace string) *v1alpha1.Understudy {
 		return &v1alpha1.Understudy{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "web"},
-			Spec:       v1alpha1.UnderstudySpec{TargetRef: &v1alpha1.TargetRef{Name: "web"}},
+			Namespace: namespace, Name: "web",
+			Spec: v1alpha1.UnderstudySpec{TargetRef: &v1alpha1.TargetRef{Name: "web"}},
 		}
 	}
 	allow := func(ctx context.Context, rule rbacv1.PolicyRule) {
 		GinkgoHelper()
-		role := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "role-"}, Rules: []rbacv1.PolicyRule{rule}}
+		role := &rbacv1.Role{Namespace: namespace, GenerateName: "role-", Rules: []rbacv1.PolicyRule{rule}}
 		Expect(installed.Client.Create(ctx, role)).To(Succeed())
 		grant(ctx, namespace, "Role", role.Name)
 	}
@@ -58,7 +58,7 @@ var _ = Describe("A tenant", func() {
 		expectOutcome(ctx, Succeed(), func() error { return tenant.Create(ctx, move(namespace, "web")) })
 		Expect(tenant.Create(ctx, protect("default"))).To(forbidden)
 		Expect(tenant.Create(ctx, move("default", "web"))).To(forbidden)
-		Expect(tenant.Create(ctx, &v1alpha1.ClusterUnderstudy{ObjectMeta: metav1.ObjectMeta{Name: "all"}})).To(forbidden)
+		Expect(tenant.Create(ctx, &v1alpha1.ClusterUnderstudy{Name: "all"})).To(forbidden)
 	})
 
 	It("gets no right to Handovers from an installation without the policies", func(ctx SpecContext) {

@@ -107,7 +107,7 @@ var _ = Describe("Budget mode", func() {
 			Expect(cluster.Operator().Leader(ctx)).Error().NotTo(HaveOccurred())
 			Consistently(writes, 4*time.Second).ShouldNot(ContainElement(ContainSubstring("poddisruptionbudgets")))
 
-			own := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.Operator().Namespace()}}
+			own := &corev1.Namespace{Name: cluster.Operator().Namespace()}
 			cluster.Annotate(ctx, own, v1alpha1.AnnotationRelease, "true")
 			Eventually(ctx, ownBudgets).Should(BeEmpty())
 			Eventually(ctx, cluster.Events).Should(HaveEvent(decide.ReasonBudgetLifted, Saying("Released")))

@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/internal/certs"
@@ -20,7 +19,7 @@ import (
 
 var _ = Describe("The webhook's certificate", Isolated(OperatorReplicas(2)), func() {
 	secret := func() *corev1.Secret {
-		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Operator().Namespace(), Name: certs.DefaultSecret}}
+		return &corev1.Secret{Namespace: cluster.Operator().Namespace(), Name: certs.DefaultSecret}
 	}
 	// served shakes hands with every replica as the API server would. Its own open connections would hide a distrusted certificate.
 	served := func(ctx context.Context) (signatures []string) {

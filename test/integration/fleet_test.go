@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/decide"
@@ -19,9 +18,9 @@ import (
 
 // followFleet creates a ClusterUnderstudy, and returns a function that reads it again.
 func followFleet(ctx context.Context, name string, spec v1alpha1.ClusterUnderstudySpec) func(context.Context) *v1alpha1.ClusterUnderstudy {
-	cluster.Create(ctx, &v1alpha1.ClusterUnderstudy{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})
+	cluster.Create(ctx, &v1alpha1.ClusterUnderstudy{Name: name, Spec: spec})
 	return func(ctx context.Context) *v1alpha1.ClusterUnderstudy {
-		fleet := &v1alpha1.ClusterUnderstudy{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		fleet := &v1alpha1.ClusterUnderstudy{Name: name}
 		cluster.Refresh(ctx, fleet)
 		return fleet
 	}
@@ -78,7 +77,7 @@ var _ = Describe("A ClusterUnderstudy", Isolated(Proxied()), func() {
 
 		cluster.Deploy(ctx, "api")
 		Eventually(ctx, func(ctx context.Context) *v1alpha1.ClusterUnderstudy {
-			cluster.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "preview-"}})
+			cluster.Create(ctx, &corev1.Namespace{GenerateName: "preview-"})
 			return fleet(ctx)
 		}).Should(covering(2))
 	})
@@ -86,9 +85,9 @@ var _ = Describe("A ClusterUnderstudy", Isolated(Proxied()), func() {
 	It("in mode off changes nothing, and counts what it would have held", func(ctx SpecContext) {
 		web, db, game := cluster.Deploy(ctx, "web"), cluster.Deploy(ctx, "db", recreate), cluster.Deploy(ctx, "game", recreate)
 		writes := recordWrites()
-		trial := followFleet(ctx, "trial", v1alpha1.ClusterUnderstudySpec{Settings: v1alpha1.Settings{
+		trial := followFleet(ctx, "trial", v1alpha1.ClusterUnderstudySpec{
 			HostageMode: v1alpha1.HostageOff, EarlyStart: true, Pin: pinOf("app", "game", time.Hour),
-		}})
+		})
 		Eventually(ctx, trial).Should(reportUnprotected(decide.ReasonModeOff, Saying("would protect 1 of 3 workloads")))
 
 		web.AllowDipTo(0)

@@ -12,7 +12,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"understudy.sh/understudy/api/v1alpha1"
 	"understudy.sh/understudy/internal/certs"
@@ -66,5 +65,5 @@ var apart = Deployment(func(d *appsv1.Deployment) {
 })
 
 func ownWebhookConfiguration() *admissionv1.ValidatingWebhookConfiguration {
-	return &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: certs.DefaultConfiguration}}
+	return &admissionv1.ValidatingWebhookConfiguration{Name: certs.DefaultConfiguration}
 }

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	. "understudy.sh/understudy/test/story"
@@ -32,9 +31,9 @@ var _ = It("serves metrics only to those bound to understudy-metrics-reader", Is
 		return err
 	}
 	cluster.Create(ctx, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: "scraper"},
-		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "understudy-metrics-reader"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: cluster.Namespace, Name: "scraper"}},
+		Name:     "scraper",
+		RoleRef:  rbacv1.RoleRef{Kind: "ClusterRole", Name: "understudy-metrics-reader"},
+		Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: cluster.Namespace, Name: "scraper"}},
 	})
 
 	Eventually(ctx, scrape).WithArguments(tokenOf("scraper")).Should(Succeed())

@@ -23,7 +23,7 @@ var _ = Describe("The off switch", func() {
 	onNode := func(pod *Pod) client.Object { return cluster.Node(pod.Node()) }
 	onNamespace := func(*Pod) client.Object { return cluster.NamespaceObject() }
 	onOperator := func(*Pod) client.Object {
-		return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.Operator().Namespace()}}
+		return &corev1.Namespace{Name: cluster.Operator().Namespace()}
 	}
 
 	DescribeTable("ends a hold and a pin, and undoing it brings both back",
@@ -63,8 +63,8 @@ var _ = Describe("The off switch", func() {
 	It("works on every replica, with no leader", Isolated(OperatorReplicas(2), OperatorStopped()), func(ctx SpecContext) {
 		operator := cluster.Operator()
 		cluster.Create(ctx, &coordinationv1.Lease{
-			ObjectMeta: metav1.ObjectMeta{Namespace: operator.Namespace(), Name: v1alpha1.LeaseName},
-			Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("gone"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro())},
+			Namespace: operator.Namespace(), Name: v1alpha1.LeaseName,
+			Spec: coordinationv1.LeaseSpec{HolderIdentity: new("gone"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro())},
 		})
 		Expect(operator.Start(ctx)).To(Succeed())
 		web := cluster.Deploy(ctx, "web", OnNode("a"), Protected())

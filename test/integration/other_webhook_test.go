@@ -22,7 +22,7 @@ func otherWebhook(ctx context.Context, resource string, handler admission.Handle
 	server := httptest.NewTLSServer(&admission.Webhook{Handler: handler})
 	DeferCleanup(server.Close)
 	cluster.Create(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: cluster.Namespace + "-"},
+		GenerateName: cluster.Namespace + "-",
 		Webhooks: []admissionregistrationv1.MutatingWebhook{{
 			Name: "other.example.com",
 			ClientConfig: admissionregistrationv1.WebhookClientConfig{
@@ -31,7 +31,7 @@ func otherWebhook(ctx context.Context, resource string, handler admission.Handle
 			},
 			Rules: []admissionregistrationv1.RuleWithOperations{{
 				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update},
-				Rule:       admissionregistrationv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resource}},
+				APIGroups:  []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resource},
 			}},
 			NamespaceSelector:       &metav1.LabelSelector{MatchLabels: cluster.Selector()},
 			SideEffects:             new(admissionregistrationv1.SideEffectClassNone),

@@ -31,7 +31,7 @@ func pinOf(key, value string, limit time.Duration) *v1alpha1.Pin {
 // pinApp creates an Understudy that only pins, and pins the pods of this name.
 func pinApp(ctx context.Context, app string, limit time.Duration) *v1alpha1.Understudy {
 	GinkgoHelper()
-	understudy := &v1alpha1.Understudy{ObjectMeta: metav1.ObjectMeta{GenerateName: "pin-"}}
+	understudy := &v1alpha1.Understudy{GenerateName: "pin-"}
 	understudy.Spec.Pin = pinOf(harness.LabelApp, app, limit)
 	cluster.Create(ctx, understudy)
 	return understudy
@@ -169,7 +169,7 @@ var _ = Describe("A pin", func() {
 
 	It("adds up with others: the longest counts, whichever object has precedence", func(ctx SpecContext) {
 		game := cluster.RunPod(ctx, "game", "a")
-		fleet := &v1alpha1.ClusterUnderstudy{ObjectMeta: metav1.ObjectMeta{Name: cluster.Namespace}}
+		fleet := &v1alpha1.ClusterUnderstudy{Name: cluster.Namespace}
 		fleet.Spec.NamespaceSelector, fleet.Spec.Pin = &pinOf(LabelScene, cluster.Namespace, 0).Selector, pinOf(harness.LabelApp, "game", time.Hour)
 		cluster.Create(ctx, fleet)
 		Eventually(ctx, game.Current).Should(carryPinMarks())

@@ -197,7 +197,7 @@ var _ = Describe("kubectl understudy check", func() {
 	It("tells a tenant about its own namespace, a ClusterUnderstudy's protection included, and what it could not see", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web")
 		pair := cluster.Deploy(ctx, "pair", Replicas(2))
-		fleet := &v1alpha1.ClusterUnderstudy{ObjectMeta: metav1.ObjectMeta{Name: cluster.Namespace}}
+		fleet := &v1alpha1.ClusterUnderstudy{Name: cluster.Namespace}
 		fleet.Spec.NamespaceSelector, fleet.Spec.MaxReplicas = &pinOf(LabelScene, cluster.Namespace, 0).Selector, new(int32(1))
 		cluster.Create(ctx, fleet)
 		web.AwaitProtected(ctx)

@@ -18,8 +18,8 @@ var _ = Describe("kubectl understudy plan", func() {
 	It("draws a rotation's plan", Isolated(OperatorStopped()), func(ctx SpecContext) {
 		Expect(runPlugin(ctx, "plan")).To(exitWith(0, `There is no NodeRotation`))
 		rotation := &v1alpha1.NodeRotation{
-			ObjectMeta: metav1.ObjectMeta{Name: "spot"},
-			Spec:       v1alpha1.NodeRotationSpec{Lifetime: metav1.Duration{Duration: 24 * time.Hour}, TimeZone: "Asia/Kolkata"},
+			Name: "spot",
+			Spec: v1alpha1.NodeRotationSpec{Lifetime: metav1.Duration{Duration: 24 * time.Hour}, TimeZone: "Asia/Kolkata"},
 		}
 		cluster.Create(ctx, rotation)
 		in := func(d time.Duration) metav1.Time { return metav1.NewTime(time.Now().Add(d)) }

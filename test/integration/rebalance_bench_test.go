@@ -37,7 +37,7 @@ var _ = Describe("Timing a pass of the rebalancer", func() {
 			nodes = append(nodes, plane.NewNode(fmt.Sprint("node-", i), cluster.Selector()))
 		}
 		Expect(cluster.AddNodes(ctx, nodes...)).To(Succeed())
-		Expect(cluster.AddNamespace(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})).To(Succeed())
+		Expect(cluster.AddNamespace(ctx, &corev1.Namespace{Name: namespace})).To(Succeed())
 		for first := 0; first < pods; first += replicas {
 			like := plane.NewDeployment(namespace, fmt.Sprint("web-", first))
 			replicaSet := &appsv1.ReplicaSet{ObjectMeta: like.ObjectMeta, Spec: appsv1.ReplicaSetSpec{
@@ -71,7 +71,7 @@ var _ = Describe("Timing a pass of the rebalancer", func() {
 		}
 		measure("every pod picked, none protected", anyAge, "0 ")
 		protection := &v1alpha1.Understudy{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "all"}, Spec: v1alpha1.UnderstudySpec{Selector: &v1alpha1.LabelSelector{}},
+			Namespace: namespace, Name: "all", Spec: v1alpha1.UnderstudySpec{Selector: &v1alpha1.LabelSelector{}},
 		}
 		cluster.Create(ctx, protection)
 		Eventually(ctx, func() *v1alpha1.Understudy {

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
@@ -87,13 +86,13 @@ var _ = Describe("Retiring a node, with the right to remove it,", Isolated(Opera
 
 	It("evicts the operator's own pod last, and a new leader finishes", func(ctx SpecContext) {
 		startOperator(ctx)
-		own := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Operator().Namespace(), Name: "leader", Labels: map[string]string{
+		own := &corev1.Pod{Namespace: cluster.Operator().Namespace(), Name: "leader", Labels: map[string]string{
 			"app.kubernetes.io/name": "understudy", "app.kubernetes.io/component": "manager",
-		}}, Spec: cluster.PodTemplate("leader").Spec}
+		}, Spec: cluster.PodTemplate("leader").Spec}
 		// The budget of the operator's Deployment cannot count a pod that only looks the part.
-		cluster.Delete(ctx, &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: own.Namespace, Name: "understudy-manager"}})
+		cluster.Delete(ctx, &policyv1.PodDisruptionBudget{Namespace: own.Namespace, Name: "understudy-manager"})
 		own.Spec.NodeName = cluster.NodeName("a")
-		cluster.Label(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: own.Namespace}}, "pod-security.kubernetes.io/enforce", "")
+		cluster.Label(ctx, &corev1.Namespace{Name: own.Namespace}, "pod-security.kubernetes.io/enforce", "")
 		Eventually(ctx, func() error { return cluster.Client.Create(ctx, own) }).Should(Succeed())
 		_, standIn := beginHeld(ctx, removal(v1alpha1.RemovalDeleteNode))
 
@@ -107,7 +106,7 @@ var _ = Describe("Retiring a node, with the right to remove it,", Isolated(Opera
 
 	It("is undone by the off switch, and by a deletion while the operator is down", func(ctx SpecContext) {
 		startOperator(ctx)
-		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.Operator().Namespace()}}
+		namespace := &corev1.Namespace{Name: cluster.Operator().Namespace()}
 		web, _ := beginHeld(ctx, removal(v1alpha1.RemovalDeleteNode))
 		cluster.Annotate(ctx, namespace, v1alpha1.AnnotationRelease, "true")
 		Eventually(ctx, theRotation).Should(haveStopped("Released"))

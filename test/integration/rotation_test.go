@@ -24,7 +24,7 @@ func duration(d time.Duration) metav1.Duration { return metav1.Duration{Duration
 
 // newRotation selects the nodes that joinPool has labelled.
 func newRotation(edits ...rotationEdit) *v1alpha1.NodeRotation {
-	rotation := &v1alpha1.NodeRotation{ObjectMeta: metav1.ObjectMeta{Name: cluster.Namespace}, Spec: v1alpha1.NodeRotationSpec{
+	rotation := &v1alpha1.NodeRotation{Name: cluster.Namespace, Spec: v1alpha1.NodeRotationSpec{
 		NodeSelector: v1alpha1.LabelSelector{MatchLabels: map[string]v1alpha1.LabelValue{labelPool: v1alpha1.LabelValue(cluster.Namespace)}},
 		Lifetime:     duration(24 * time.Hour),
 	}}
@@ -48,7 +48,7 @@ func rotate(ctx context.Context, edits ...rotationEdit) {
 }
 
 func theRotation(ctx context.Context) *v1alpha1.NodeRotation {
-	rotation := &v1alpha1.NodeRotation{ObjectMeta: metav1.ObjectMeta{Name: cluster.Namespace}}
+	rotation := &v1alpha1.NodeRotation{Name: cluster.Namespace}
 	cluster.Refresh(ctx, rotation)
 	return rotation
 }

@@ -43,8 +43,8 @@ var _ = Describe("The sentinel", func() {
 		DeferCleanup(cloud.Stop)
 		install(ctx, "config/components/sentinel/rbac.yaml", "config/components/sentinel/policy.yaml")
 		pod := &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: cluster.Namespace},
-			Spec:       cluster.PodTemplate("sentinel").Spec,
+			Namespace: metav1.NamespaceSystem, Name: cluster.Namespace,
+			Spec: cluster.PodTemplate("sentinel").Spec,
 		}
 		pod.Spec.NodeName, pod.Spec.ServiceAccountName = cluster.NodeName("a"), account
 		Eventually(ctx, func() error { return cluster.Client.Create(ctx, pod) }).Should(Succeed())
@@ -74,11 +74,11 @@ var _ = Describe("The sentinel", func() {
 		DeferCleanup(func() { Eventually(session.Terminate()).Should(gexec.Exit()) })
 		return session
 	}
-	runOn := func(ctx context.Context, providerID string, flags ...string) *gexec.Session {
+	runOn := func(ctx context.Context, providerID string) *gexec.Session {
 		GinkgoHelper()
 		node := cluster.Node("a")
 		cluster.Update(ctx, node, func() { node.Spec.ProviderID = providerID })
-		return start(flags...)
+		return start()
 	}
 	nodeA := readNode("a")
 	beWatched := HaveField("Annotations", HaveKey(v1alpha1.AnnotationSentinel))

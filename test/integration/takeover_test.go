@@ -63,7 +63,7 @@ var _ = Describe("Taking over from v0.3", func() {
 		expectAllRefused := keepAsking(ctx, idle.Original(ctx))
 
 		Expect(cluster.Operator().Start(ctx)).To(Succeed())
-		hold := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "understudy-eviction-hold"}}
+		hold := &admissionv1.ValidatingWebhookConfiguration{Name: "understudy-eviction-hold"}
 		cluster.Refresh(ctx, hold)
 		cluster.Create(ctx, v03.Observer(hold.Webhooks[0].ClientConfig))
 		Eventually(ctx, ownBudgets).Should(BeEmpty())
@@ -121,7 +121,7 @@ var _ = Describe("Taking over from v0.3", func() {
 		})
 
 	It("says what to do, and moves the pod itself, without the right to patch Deployments", Isolated(OperatorStopped()), func(ctx SpecContext) {
-		cluster.Delete(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "understudy-takeover"}})
+		cluster.Delete(ctx, &rbacv1.ClusterRoleBinding{Name: "understudy-takeover"})
 		web := cluster.Deploy(ctx, "web", Covered(Settle(0)), StartUp(0))
 		cluster.Cordon(ctx, "a")
 		surgeAsV03(ctx, web)

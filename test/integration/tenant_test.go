@@ -20,8 +20,8 @@ var _ = Describe("A tenant cannot use the operator", func() {
 	moveByHand := func(ctx context.Context, namespace string, pod *Pod) func(context.Context) v1alpha1.Handover {
 		GinkgoHelper()
 		handover := &v1alpha1.Handover{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "move"},
-			Spec:       v1alpha1.HandoverSpec{PodName: pod.Name, PodUID: pod.UID},
+			Namespace: namespace, Name: "move",
+			Spec: v1alpha1.HandoverSpec{PodName: pod.Name, PodUID: pod.UID},
 		}
 		cluster.Create(ctx, handover)
 		return func(ctx context.Context) v1alpha1.Handover {
@@ -97,14 +97,14 @@ var _ = Describe("A tenant cannot use the operator", func() {
 
 	It("to hold or move a pod in another namespace", func(ctx SpecContext) {
 		web := cluster.Deploy(ctx, "web")
-		theirs := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.Namespace + "-tenant"}}
+		theirs := &corev1.Namespace{Name: cluster.Namespace + "-tenant"}
 		Expect(cluster.AddNamespace(ctx, theirs)).To(Succeed())
 		DeferCleanup(func(ctx SpecContext) { cluster.Delete(ctx, theirs) })
 		for name, spec := range map[string]v1alpha1.UnderstudySpec{
 			"by-name":  {TargetRef: &v1alpha1.TargetRef{Name: "web"}},
 			"by-label": {Selector: &v1alpha1.LabelSelector{}, Settings: v1alpha1.Settings{Pin: &v1alpha1.Pin{MaxSeconds: 600}}},
 		} {
-			cluster.Create(ctx, &v1alpha1.Understudy{ObjectMeta: metav1.ObjectMeta{Namespace: theirs.Name, Name: name}, Spec: spec})
+			cluster.Create(ctx, &v1alpha1.Understudy{Namespace: theirs.Name, Name: name, Spec: spec})
 		}
 
 		move := moveByHand(ctx, theirs.Name, web.Original(ctx))

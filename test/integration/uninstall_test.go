@@ -193,7 +193,7 @@ var _ = Describe("The failsafe", Isolated(Kustomization("config/overlays/legacy-
 		Expect(cluster.Operator().Start(ctx)).To(Succeed())
 		awaitBudget(ctx, web.Original(ctx))
 		cluster.Operator().Kill()
-		cluster.Delete(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Operator().Namespace(), Name: v1alpha1.LeaseName}})
+		cluster.Delete(ctx, &coordinationv1.Lease{Namespace: cluster.Operator().Namespace(), Name: v1alpha1.LeaseName})
 		Expect(run(ctx, "1s")).To(ContainSubstring("understudy-web: deleted"))
 	})
 })

@@ -21,7 +21,7 @@ import (
 // mountingClaim creates a bound claim, and returns the option that mounts it.
 func mountingClaim(ctx context.Context, mode corev1.PersistentVolumeAccessMode) Option {
 	size, modes := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}, []corev1.PersistentVolumeAccessMode{mode}
-	cluster.Create(ctx, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: cluster.Namespace}, Spec: corev1.PersistentVolumeSpec{
+	cluster.Create(ctx, &corev1.PersistentVolume{Name: cluster.Namespace, Spec: corev1.PersistentVolumeSpec{
 		Capacity: size, AccessModes: modes,
 		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "csi.example", VolumeHandle: cluster.Namespace}},
 	}})
@@ -33,7 +33,7 @@ func mountingClaim(ctx context.Context, mode corev1.PersistentVolumeAccessMode) 
 	cluster.Create(ctx, claim)
 	return Template(func(template *corev1.PodTemplateSpec) {
 		template.Spec.Volumes = []corev1.Volume{
-			{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}},
+			{Name: "data", PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}},
 		}
 	})
 }

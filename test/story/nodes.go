@@ -24,7 +24,7 @@ func (s *Scene) NodeName(node string) string { return s.Namespace + "-" + node }
 
 // Node names a node, for Annotate, Label, Update, Refresh or Delete.
 func (s *Scene) Node(node string) *corev1.Node {
-	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.NodeName(node)}}
+	return &corev1.Node{Name: s.NodeName(node)}
 }
 
 func (s *Scene) shortName(nodeName string) string {

@@ -44,7 +44,7 @@ type Scene struct {
 }
 
 func (s *Scene) open(ctx context.Context) {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "spec-"}}
+	namespace := &corev1.Namespace{GenerateName: "spec-"}
 	Expect(s.AddNamespace(ctx, namespace)).To(Succeed())
 	s.Namespace = namespace.Name
 	s.nodeLabels = s.Selector()
@@ -164,7 +164,7 @@ func (s *Scene) Selector() map[string]string { return map[string]string{LabelSce
 
 // NamespaceObject names the scene's namespace, for Annotate, Update or Delete.
 func (s *Scene) NamespaceObject() *corev1.Namespace {
-	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}
+	return &corev1.Namespace{Name: s.Namespace}
 }
 
 // Meta names an object in the scene's namespace.

@@ -14,7 +14,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/cert"
@@ -50,18 +49,18 @@ func installContents(ctx context.Context, c *cluster.Cluster, bundle *manifests.
 
 	manager := managerOf(Default, bundle)
 	account := manager.Spec.Template.Spec.ServiceAccountName
-	apply(ctx, c, manifestOf(c, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: account}}))
+	apply(ctx, c, manifestOf(c, &corev1.ServiceAccount{Name: account}))
 	// For all namespaces, OLM grants even the namespaced permissions cluster-wide.
 	versioned = []client.Object{
-		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: bundle.CSV.Name}, Rules: operatorRules(bundle.CSV)},
+		&rbacv1.ClusterRole{Name: bundle.CSV.Name, Rules: operatorRules(bundle.CSV)},
 		&rbacv1.ClusterRoleBinding{
-			ObjectMeta: metav1.ObjectMeta{Name: bundle.CSV.Name},
-			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: bundle.CSV.Name},
-			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: account}},
+			Name:     bundle.CSV.Name,
+			RoleRef:  rbacv1.RoleRef{Kind: "ClusterRole", Name: bundle.CSV.Name},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: account}},
 		},
 	}
 	install(ctx, c, versioned...)
-	install(ctx, c, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: manager.Name}, Spec: manager.Spec})
+	install(ctx, c, &appsv1.Deployment{Namespace: namespace, Name: manager.Name, Spec: manager.Spec})
 	return versioned
 }
 
@@ -69,8 +68,8 @@ func installContents(ctx context.Context, c *cluster.Cluster, bundle *manifests.
 func webhookOf(bundle *manifests.Bundle, ca []byte) *admissionv1.ValidatingWebhookConfiguration {
 	definition := bundle.CSV.Spec.WebhookDefinitions[0]
 	return &admissionv1.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: definition.GenerateName + "-"},
-		Webhooks:   []admissionv1.ValidatingWebhook{definition.GetValidatingWebhook(namespace, nil, ca)},
+		GenerateName: definition.GenerateName + "-",
+		Webhooks:     []admissionv1.ValidatingWebhook{definition.GetValidatingWebhook(namespace, nil, ca)},
 	}
 }
 
@@ -83,7 +82,7 @@ func installWebhook(ctx context.Context, c *cluster.Cluster, bundle *manifests.B
 	dir := GinkgoT().TempDir()
 	write(dir, "tls.crt", certificate)
 	write(dir, "tls.key", key)
-	install(ctx, c, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: service}}, webhookOf(bundle, certificate))
+	install(ctx, c, &corev1.Service{Namespace: namespace, Name: service}, webhookOf(bundle, certificate))
 	return dir
 }
 

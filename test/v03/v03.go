@@ -31,7 +31,7 @@ const (
 // Understudy is an object with v0.3's fields alone, at their defaults. It has its Deployment's name.
 func Understudy(deployment client.Object) *v1alpha1.Understudy {
 	return &v1alpha1.Understudy{
-		ObjectMeta: metav1.ObjectMeta{Namespace: deployment.GetNamespace(), Name: deployment.GetName()},
+		Namespace: deployment.GetNamespace(), Name: deployment.GetName(),
 		Spec: v1alpha1.UnderstudySpec{
 			TargetRef: &v1alpha1.TargetRef{Kind: "Deployment", Name: deployment.GetName()},
 			Settings: v1alpha1.Settings{
@@ -57,14 +57,12 @@ func Protect(ctx context.Context, c client.Client, understudy *v1alpha1.Understu
 		return nil, err
 	}
 	budget := &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace:       understudy.Namespace,
-			Name:            "understudy-" + understudy.Name,
-			Labels:          map[string]string{"understudy.sh/owned": "true"},
-			Annotations:     map[string]string{Heartbeat: now},
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(understudy, v1alpha1.GroupVersion.WithKind("Understudy"))},
-		},
-		Spec: policyv1.PodDisruptionBudgetSpec{Selector: deployment.Spec.Selector, MinAvailable: new(intstr.FromInt32(*deployment.Spec.Replicas))},
+		Namespace:       understudy.Namespace,
+		Name:            "understudy-" + understudy.Name,
+		Labels:          map[string]string{"understudy.sh/owned": "true"},
+		Annotations:     map[string]string{Heartbeat: now},
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(understudy, v1alpha1.GroupVersion.WithKind("Understudy"))},
+		Spec:            policyv1.PodDisruptionBudgetSpec{Selector: deployment.Spec.Selector, MinAvailable: new(intstr.FromInt32(*deployment.Spec.Replicas))},
 	}
 	return budget, c.Create(ctx, budget)
 }
@@ -93,7 +91,7 @@ func Surge(ctx context.Context, c client.Client, key client.ObjectKey, pods ...*
 // Observer is v0.3's webhook configuration, given how to reach whatever serves /observe-eviction.
 func Observer(server admissionv1.WebhookClientConfig) *admissionv1.ValidatingWebhookConfiguration {
 	return &admissionv1.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: "understudy-eviction-observer"},
+		Name: "understudy-eviction-observer",
 		Webhooks: []admissionv1.ValidatingWebhook{{
 			Name:                    "eviction-observer.understudy.sh",
 			ClientConfig:            server,
@@ -102,7 +100,7 @@ func Observer(server admissionv1.WebhookClientConfig) *admissionv1.ValidatingWeb
 			SideEffects:             new(admissionv1.SideEffectClassNoneOnDryRun),
 			Rules: []admissionv1.RuleWithOperations{{
 				Operations: []admissionv1.OperationType{admissionv1.Create},
-				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods/eviction"}},
+				APIGroups:  []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods/eviction"},
 			}},
 		}},
 	}

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,14 +39,12 @@ func parse(review admission.Request, identity string) (request, error) {
 	options := ptr.Deref(eviction.DeleteOptions, metav1.DeleteOptions{})
 	_, finishing := eviction.Annotations[v1alpha1.LabelHandover]
 	return request{
-		Eviction: decide.Eviction{
-			User:        review.UserInfo.Username,
-			Reason:      eviction.Annotations["reason"],
-			Descheduler: eviction.Annotations["requested-by"] == "sigs.k8s.io/descheduler",
-			Finishing:   finishing && review.UserInfo.Username == identity,
-		},
-		pod: types.NamespacedName{Namespace: review.Namespace, Name: review.Name},
-		uid: ptr.Deref(options.Preconditions, metav1.Preconditions{}).UID,
+		User:        review.UserInfo.Username,
+		Reason:      eviction.Annotations["reason"],
+		Descheduler: eviction.Annotations["requested-by"] == "sigs.k8s.io/descheduler",
+		Finishing:   finishing && review.UserInfo.Username == identity,
+		pod:         types.NamespacedName{Namespace: review.Namespace, Name: review.Name},
+		uid:         ptr.Deref(options.Preconditions, metav1.Preconditions{}).UID,
 		// kubectl drain --dry-run=server says so only in the body.
 		dryRun: ptr.Deref(review.DryRun, false) || len(options.DryRun) > 0,
 	}, nil
@@ -75,13 +72,13 @@ func respond(verdict decide.Verdict, request request) admission.Response {
 	if request.dryRun {
 		message = "(dry run) " + message
 	}
-	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &metav1.Status{
+	return admission.Response{Result: &metav1.Status{
 		Status:  metav1.StatusFailure,
 		Code:    http.StatusTooManyRequests,
 		Reason:  metav1.StatusReasonTooManyRequests,
 		Message: message,
 		Details: &metav1.StatusDetails{Causes: []metav1.StatusCause{{Type: verdict.Cause, Message: string(verdict.Cause)}}},
-	}}}
+	}}
 }
 
 func failOpen(ctx context.Context, err error) admission.Response {

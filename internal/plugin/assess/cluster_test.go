@@ -33,7 +33,7 @@ func node(name, zone string) *corev1.Node {
 	if zone != "" {
 		labels[corev1.LabelTopologyZone] = zone
 	}
-	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, Annotations: map[string]string{}}}
+	return &corev1.Node{Name: name, Labels: labels, Annotations: map[string]string{}}
 }
 
 // app is a Deployment, its ReplicaSet and its pods.
@@ -92,7 +92,7 @@ func (a *app) objects() []client.Object {
 
 func snapshotOf(state snapshot.State, objects ...client.Object) *snapshot.Snapshot {
 	s := &snapshot.Snapshot{Operator: snapshot.Operator{State: state, Config: decide.DefaultConfig()}, SeesNodes: true}
-	for _, object := range append(objects, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}) {
+	for _, object := range append(objects, &corev1.Namespace{Name: namespace}) {
 		snapshot.Trim(object)
 		s.Add(object)
 	}

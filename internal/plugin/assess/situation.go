@@ -5,7 +5,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"understudy.sh/understudy/internal/decide"
@@ -112,7 +111,7 @@ func (w warner) about(ctx context.Context, facts *decide.Facts) (_ []decide.Find
 		return nil, nil
 	}
 	if w.surveys[namespace] == nil {
-		if w.surveys[namespace], err = survey.Take(ctx, w.snapshot.Gatherer(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}); err != nil {
+		if w.surveys[namespace], err = survey.Take(ctx, w.snapshot.Gatherer(), &corev1.Namespace{Name: namespace}); err != nil {
 			return nil, err
 		}
 	}

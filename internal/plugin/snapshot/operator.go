@@ -10,7 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/api/v1alpha1"
@@ -88,7 +87,7 @@ func (l *loader) readOperator(ctx context.Context) error {
 // A value that does not parse is left out: an operator that was given one is not running.
 func configure(config decide.Config, deployment *appsv1.Deployment) decide.Config {
 	template := deployment.Spec.Template
-	if !config.OwnPod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Labels: template.Labels}}) {
+	if !config.OwnPod(&corev1.Pod{Namespace: deployment.Namespace, Labels: template.Labels}) {
 		return config
 	}
 	env := map[string]string{}

@@ -9,7 +9,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/test/e2e/traffic"
@@ -25,8 +24,8 @@ type Load struct {
 func (w *Web) StartLoad(ctx context.Context, node string, perSecond int) *Load {
 	GinkgoHelper()
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: w.Deployment.Namespace, GenerateName: "load-"},
-		Spec:       appPod("load", "--url=http://"+net.JoinHostPort(w.Service.Spec.ClusterIP, "80"), "--per-second="+strconv.Itoa(perSecond)),
+		Namespace: w.Deployment.Namespace, GenerateName: "load-",
+		Spec: appPod("load", "--url=http://"+net.JoinHostPort(w.Service.Spec.ClusterIP, "80"), "--per-second="+strconv.Itoa(perSecond)),
 	}
 	// A restart would forget the requests lost so far.
 	pod.Spec.NodeName, pod.Spec.RestartPolicy = node, corev1.RestartPolicyNever

@@ -11,7 +11,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"understudy.sh/understudy/test/cluster"
@@ -75,7 +74,7 @@ func (r *Rig) Delete(ctx context.Context, args ...string) {
 // Namespace makes a namespace for this spec.
 func (r *Rig) Namespace(ctx context.Context) string {
 	GinkgoHelper()
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: appName + "-"}}
+	namespace := &corev1.Namespace{GenerateName: appName + "-"}
 	Expect(r.Client.Create(ctx, namespace)).To(Succeed())
 	DeferCleanup(func(ctx SpecContext) {
 		if CurrentSpecReport().Failed() {

@@ -60,8 +60,8 @@ func (r *Rig) Deploy(ctx context.Context, node string, edits ...func(*appsv1.Dep
 func (w *Web) Protect(ctx context.Context, edits ...func(*v1alpha1.Understudy)) *Web {
 	GinkgoHelper()
 	understudy := &v1alpha1.Understudy{
-		ObjectMeta: metav1.ObjectMeta{Namespace: w.Deployment.Namespace, Name: w.Deployment.Name},
-		Spec:       v1alpha1.UnderstudySpec{TargetRef: &v1alpha1.TargetRef{Name: w.Deployment.Name}},
+		Namespace: w.Deployment.Namespace, Name: w.Deployment.Name,
+		Spec: v1alpha1.UnderstudySpec{TargetRef: &v1alpha1.TargetRef{Name: w.Deployment.Name}},
 	}
 	for _, edit := range edits {
 		edit(understudy)
@@ -106,7 +106,7 @@ func appPod(args ...string) corev1.PodSpec {
 		Image: image,
 		Args:  append(args, "--address=:"+strconv.Itoa(port)),
 		ReadinessProbe: &corev1.Probe{
-			ProbeHandler:  corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(port)}},
+			TCPSocket:     &corev1.TCPSocketAction{Port: intstr.FromInt32(port)},
 			PeriodSeconds: 1, TimeoutSeconds: 5,
 		},
 	}}}

@@ -43,14 +43,12 @@ func serveCatalog(ctx context.Context, node string) string {
 			Name:           "opm",
 			Image:          os.Getenv("E2E_OPM_IMAGE"),
 			Args:           []string{"serve", "/catalog", "--port", strconv.Itoa(port)},
-			ReadinessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(port)}}, PeriodSeconds: 1},
+			ReadinessProbe: &corev1.Probe{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(port)}, PeriodSeconds: 1},
 			// With the whole volume, opm would find the file again in the kubelet's hidden folders.
 			VolumeMounts: []corev1.VolumeMount{{Name: "catalog", MountPath: "/catalog/index.yaml", SubPath: "index.yaml"}, {Name: "tmp", MountPath: "/tmp"}},
 		}},
 		Volumes: []corev1.Volume{
-			{Name: "catalog", VolumeSource: corev1.VolumeSource{
-				ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: meta.Name}},
-			}},
+			{Name: "catalog", ConfigMap: &corev1.ConfigMapVolumeSource{Name: meta.Name}},
 			{Name: "tmp"},
 		},
 	}}
@@ -81,7 +79,7 @@ func approve(ctx context.Context, version string) {
 		if subscription.Status.GetCondition(operators.SubscriptionResolutionFailed).Status == corev1.ConditionTrue {
 			patch(ctx, subscription, fmt.Sprintf(`{"metadata": {"annotations": {"retry": "%d"}}}`, time.Now().Unix()/5))
 		}
-		plan := &operators.InstallPlan{ObjectMeta: metav1.ObjectMeta{Namespace: named.Namespace, Name: subscription.Status.InstallPlanRef.Name}}
+		plan := &operators.InstallPlan{Namespace: named.Namespace, Name: subscription.Status.InstallPlanRef.Name}
 		g.Expect(refreshed(plan)(ctx)).To(And(
 			HaveField("Spec.ClusterServiceVersionNames", ConsistOf(version)), HaveField("Status.Phase", operators.InstallPlanPhaseRequiresApproval)))
 		plan.Spec.Approved = true

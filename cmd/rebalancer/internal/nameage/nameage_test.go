@@ -12,7 +12,7 @@ import (
 
 var (
 	noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	pod  = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web-cache-1", CreationTimestamp: metav1.NewTime(noon.Add(-2 * time.Hour))}}
+	pod  = &corev1.Pod{Namespace: "shop", Name: "web-cache-1", CreationTimestamp: metav1.NewTime(noon.Add(-2 * time.Hour))}
 )
 
 func include(names ...string) api.Namespaces { return api.Namespaces{Include: names} }

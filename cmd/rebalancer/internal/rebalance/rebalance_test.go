@@ -21,8 +21,8 @@ func cpu(cores int64) corev1.ResourceList {
 
 func newPod(name, node string, cores int64) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), OwnerReferences: []metav1.OwnerReference{{UID: "web", Controller: new(true)}}},
-		Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: cpu(cores)}}}},
+		Name: name, UID: types.UID(name), OwnerReferences: []metav1.OwnerReference{{UID: "web", Controller: new(true)}},
+		Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: cpu(cores)}}}},
 	}
 }
 
@@ -98,7 +98,7 @@ func TestRelief(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			nodes := make([]*corev1.Node, 2)
 			for i := range nodes {
-				nodes[i] = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i)}, Status: corev1.NodeStatus{Allocatable: cpu(10)}}
+				nodes[i] = &corev1.Node{Name: fmt.Sprint(i), Status: corev1.NodeStatus{Allocatable: cpu(10)}}
 			}
 			if test.other != nil {
 				test.other(nodes[1])
