@@ -6,6 +6,8 @@ $(CRD_REF_DOCS):
 
 ##@ Build
 
+# A marker with no value would be printed with an empty one.
 .PHONY: api-docs
 api-docs: $(CRD_REF_DOCS) ## Regenerate docs/api.md from the types.
 	$(CRD_REF_DOCS) --log-level=error --source-path=api --config=hack/api-docs.yaml --renderer=markdown --output-path=docs/api.md
+	sed -i.bak 's/: \\{\\}//g' docs/api.md && rm docs/api.md.bak
