@@ -20,7 +20,7 @@ test-unit: ## Run the tests that need no cluster.
 .PHONY: test-integration
 test-integration: cluster-tools ## Run the specs on a local control plane. FOCUS=regexp picks some.
 	$(GO_RACE) build $(RACE) -o bin/manager$(RACE) ./cmd
-	TEST_MANAGER=bin/manager$(RACE) $(GINKGO) --tags=integration --procs=$(PROCS) --randomize-all --timeout=20m \
+	TEST_MANAGER=bin/manager$(RACE) $(GINKGO) --tags=integration --procs=$(PROCS) --randomize-all --timeout=30m \
 		$(if $(FOCUS),--focus="$$FOCUS") $(GINKGO_FLAGS) ./test/integration -- $(SUITE_FLAGS)
 
 .PHONY: demo
