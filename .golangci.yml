@@ -46,7 +46,6 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
-      explicit-exhaustive: true
     forbidigo:
       analyze-types: true
       forbid:

@@ -58,6 +58,7 @@ func (p *pass) remove(ctx context.Context, node *corev1.Node) (err error) {
 		if record.Operation != "" {
 			return p.awaitDeletion(ctx, node)
 		}
+	case v1alpha1.RemovalDeleteNode: // There is only the Node.
 	}
 	return kube.Delete(ctx, p.Client, node.DeepCopy())
 }

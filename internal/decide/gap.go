@@ -99,6 +99,7 @@ func Stuck(handover *v1alpha1.Handover, standIn *corev1.Pod) (finding Finding, f
 		if standIn != nil {
 			_, stuck = kube.Trouble(standIn)
 		}
+	default: // The other waits end by themselves.
 	}
 	return Finding{string(status.Reason), fmt.Sprintf("Handover %s waits: %s", handover.Name, status.Message)}, from, stuck && Underway(handover)
 }
