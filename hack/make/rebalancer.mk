@@ -7,7 +7,7 @@ UNRACED_MODULES += cmd/rebalancer
 rebalancer: ## Build bin/rebalancer.
 	go -C cmd/rebalancer build -ldflags='-s -w' -o $(CURDIR)/bin/rebalancer .
 
-# The unmodified descheduler, for the specs. The rebalancer's build has compiled all but its main package.
+# The descheduler's own code, on the rebalancer's libraries, for the specs. Only its main package is left to compile.
 bin/descheduler: cmd/rebalancer/go.mod | rebalancer
 	go -C cmd/rebalancer build -ldflags='-s -w' -o $(CURDIR)/$@ sigs.k8s.io/descheduler/cmd/descheduler
 

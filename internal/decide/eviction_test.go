@@ -198,7 +198,8 @@ func TestObstacle(t *testing.T) {
 	claim := func(readOnly bool, modes ...corev1.PersistentVolumeAccessMode) edit {
 		return func(m *decide.Move) {
 			m.Workload.ReplicaSet.Spec.Template.Spec.Volumes = []corev1.Volume{{
-				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data", ReadOnly: readOnly}}}
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data", ReadOnly: readOnly},
+			}}
 			m.Claims = []*corev1.PersistentVolumeClaim{{Name: "data", Spec: corev1.PersistentVolumeClaimSpec{AccessModes: modes}}}
 		}
 	}

@@ -61,8 +61,8 @@ type counter struct {
 // Count tallies the namespace for some Understudies and ClusterUnderstudies.
 func (s *Survey) Count(sources []client.Object, webhook probe.State, now time.Time) Result {
 	c := counter{
-		Survey: s, Tallies: make(map[types.UID]*decide.Tally, len(sources)), Standings: map[Standing]int{},
-		webhook:     webhook.FaultIn(s.namespace),
+		Survey: s, webhook: webhook.FaultIn(s.namespace),
+		Tallies: make(map[types.UID]*decide.Tally, len(sources)), Standings: map[Standing]int{},
 		assessments: map[claim]*assessment{}, movesOf: map[string][]v1alpha1.Handover{}, originals: map[types.UID]*assessment{},
 	}
 	for _, source := range sources {

@@ -30,8 +30,10 @@ func otherWebhook(ctx context.Context, resource string, handler admission.Handle
 				CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
 			},
 			Rules: []admissionregistrationv1.RuleWithOperations{{
-				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update},
-				APIGroups:  []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resource},
+				Operations:  []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update},
+				APIGroups:   []string{"*"},
+				APIVersions: []string{"*"},
+				Resources:   []string{resource},
 			}},
 			NamespaceSelector:       &metav1.LabelSelector{MatchLabels: cluster.Selector()},
 			SideEffects:             new(admissionregistrationv1.SideEffectClassNone),

@@ -86,9 +86,11 @@ var _ = Describe("Retiring a node, with the right to remove it,", Isolated(Opera
 
 	It("evicts the operator's own pod last, and a new leader finishes", func(ctx SpecContext) {
 		startOperator(ctx)
-		own := &corev1.Pod{Namespace: cluster.Operator().Namespace(), Name: "leader", Labels: map[string]string{
-			"app.kubernetes.io/name": "understudy", "app.kubernetes.io/component": "manager",
-		}, Spec: cluster.PodTemplate("leader").Spec}
+		own := &corev1.Pod{
+			Namespace: cluster.Operator().Namespace(), Name: "leader",
+			Labels: map[string]string{"app.kubernetes.io/name": "understudy", "app.kubernetes.io/component": "manager"},
+			Spec:   cluster.PodTemplate("leader").Spec,
+		}
 		// The budget of the operator's Deployment cannot count a pod that only looks the part.
 		cluster.Delete(ctx, &policyv1.PodDisruptionBudget{Namespace: own.Namespace, Name: "understudy-manager"})
 		own.Spec.NodeName = cluster.NodeName("a")

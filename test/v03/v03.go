@@ -99,8 +99,10 @@ func Observer(server admissionv1.WebhookClientConfig) *admissionv1.ValidatingWeb
 			FailurePolicy:           new(admissionv1.Ignore),
 			SideEffects:             new(admissionv1.SideEffectClassNoneOnDryRun),
 			Rules: []admissionv1.RuleWithOperations{{
-				Operations: []admissionv1.OperationType{admissionv1.Create},
-				APIGroups:  []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods/eviction"},
+				Operations:  []admissionv1.OperationType{admissionv1.Create},
+				APIGroups:   []string{""},
+				APIVersions: []string{"v1"},
+				Resources:   []string{"pods/eviction"},
 			}},
 		}},
 	}

@@ -50,8 +50,7 @@ type Answer struct {
 
 // Ask sends a dry run of the descheduler's eviction of a pod.
 func (c Client) Ask(ctx context.Context, namespace, name string) Answer {
-	eviction := &policyv1.Eviction{
-		Namespace: namespace, Name: name, Annotations: map[string]string{"requested-by": "sigs.k8s.io/descheduler"}}
+	eviction := &policyv1.Eviction{Namespace: namespace, Name: name, Annotations: map[string]string{"requested-by": "sigs.k8s.io/descheduler"}}
 	// A budget whose status is stale asks for retries, ten seconds apart.
 	err := c.Clientset.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(namespace).Resource("pods").Name(name).SubResource("eviction").
 		Param("dryRun", metav1.DryRunAll).Body(eviction).MaxRetries(0).Timeout(requestTimeout).Do(ctx).Error()
